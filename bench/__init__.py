@@ -1,0 +1,1 @@
+"""Races thetahat against other CPU libraries. See docs/benchmarks.md for the rules."""
