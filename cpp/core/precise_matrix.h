@@ -1,0 +1,47 @@
+// A matrix of double-double numbers, stored as two matrices so that rows vectorise.
+#pragma once
+
+#include "core/double_double.h"
+#include "core/matrix.h"
+
+namespace thetahat {
+
+struct PreciseMatrix {
+  Matrix hi, lo;
+
+  PreciseMatrix() = default;
+  PreciseMatrix(Index rows, Index cols);  // Zeros.
+  explicit PreciseMatrix(Matrix values);
+
+  Index rows() const { return hi.rows(); }
+  Index cols() const { return hi.cols(); }
+
+  Precise operator()(Index i, Index j) const { return {hi(i, j), lo(i, j)}; }
+  // Entry (i, j) of a symmetric matrix that is kept in its upper triangle.
+  Precise mirrored(Index i, Index j) const { return (*this)(std::min(i, j), std::max(i, j)); }
+  void set(Index i, Index j, Precise value) { hi(i, j) = value.hi, lo(i, j) = value.lo; }
+  void add(Index i, Index j, Precise value) { set(i, j, (*this)(i, j) + value); }
+
+  // Row i += factor * row k of `other`, in the columns from `first` up to `last`.
+  void add_row(Index i, Precise factor, const PreciseMatrix& other, Index k, Index first,
+               Index last);
+  void add_row(Index i, Precise factor, const PreciseMatrix& other, Index k) {
+    add_row(i, factor, other, k, 0, cols());
+  }
+  void scale_row(Index i, Precise factor, Index first = 0);
+
+  // The upper triangle += factor * vᵀv, for a `vector` of one row and at most cols() columns.
+  void add_outer(Precise factor, const PreciseMatrix& vector);
+  // The upper triangle += that of `other`.
+  void add_upper(const PreciseMatrix& other);
+
+  PreciseMatrix block(Index i, Index j, Index height, Index width) const;
+  PreciseMatrix select_rows(const IndexList& rows) const;
+  // The upper triangle at the given rows and columns, which are in rising order.
+  PreciseMatrix select_upper(const IndexList& chosen) const;
+  PreciseMatrix transposed() const;
+};
+
+PreciseMatrix product(const PreciseMatrix& a, const PreciseMatrix& b);
+
+}  // namespace thetahat

@@ -1,0 +1,11 @@
+// Matrix products of doubles, summed in double-double.
+#pragma once
+
+#include "core/precise_matrix.h"
+
+namespace thetahat {
+
+// The upper triangle of `sum` += aᵀ b. Both are as wide as `sum`, a whole number of registers.
+void add_precise_products(PreciseMatrix& sum, ConstView a, ConstView b);
+
+}  // namespace thetahat

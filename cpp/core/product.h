@@ -1,0 +1,36 @@
+// Matrix products on a register-tiled kernel.
+//
+// Eigen's own product repacks both operands, which halves its speed on the small and thin shapes
+// that dominate here. This one reads them in place where it can.
+#pragma once
+
+#include "core/matrix.h"
+
+namespace thetahat {
+
+enum class Update { assign, add, subtract };
+
+// `upper` is for symmetric results. It also writes some entries just below the diagonal.
+enum class Triangle { both, upper };
+
+// c = a b, c += a b or c -= a b, on the calling thread. One of c's strides must be 1.
+void multiply(View<double> c, View<const double> a, View<const double> b,
+              Update update = Update::assign, Triangle triangle = Triangle::both);
+void multiply(View<float> c, View<const float> a, View<const float> b,
+              Update update = Update::assign, Triangle triangle = Triangle::both);
+
+// The same on all threads, and interruptible.
+void parallel_multiply(MatrixView c, ConstView a, ConstView b, Update update = Update::assign,
+                       Triangle triangle = Triangle::both);
+
+// a b as a new matrix, on all threads.
+Matrix product(ConstView a, ConstView b);
+
+// Copies between any two layouts.
+void copy(View<double> to, View<const double> from);
+void copy(View<float> to, View<const float> from);
+
+// Fills the lower triangle from the upper.
+void symmetrize(MatrixView matrix);
+
+}  // namespace thetahat

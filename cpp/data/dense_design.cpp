@@ -1,0 +1,110 @@
+#include "data/dense_design.h"
+
+#include <cstdlib>
+
+#include "data/lines.h"
+
+namespace thetahat {
+namespace {
+
+template <class T>
+constexpr double kResolution = std::max<double>(std::numeric_limits<T>::epsilon(), kEpsilon);
+
+template <class T>
+class DenseDesign final : public Design {
+ public:
+  explicit DenseDesign(View<const T> values) : Design(values.rows, values.cols), values_(values) {
+    shift_.setZero(values.cols);
+  }
+
+  void read(Indices rows, Indices cols, MatrixView out) const override {
+    const View<const T> values = values_;
+    const double* shift = shift_.data();
+    if (stored_by_columns()) {
+      read_lines(rows, out.transposed(), [=](Index l, Indices at, double* line) {
+        read_line(&values(0, cols[l]), values.row_stride, at, shift[cols[l]], line);
+      });
+    } else {
+      read_lines(cols, out, [=](Index l, Indices at, double* line) {
+        if (l + kRowsAhead < rows.size()) fetch(&values(rows[l + kRowsAhead], at[0]), at.size());
+        read_line(&values(rows[l], 0), values.col_stride, at, shift, line);
+      });
+    }
+  }
+
+  bool stored_by_columns() const override {
+    return cols() == 1 ||
+           (rows() > 1 && std::abs(values_.row_stride) < std::abs(values_.col_stride));
+  }
+  Array resolution() const override { return Array::Constant(cols(), kResolution<T>); }
+
+ private:
+  // The processor can't foresee where the next row of a selection starts.
+  static constexpr Index kRowsAhead = 8;
+  static void fetch(const T* start, Index count) {
+    const Index bytes = std::min<Index>(count * sizeof(T), 512);
+    for (Index k = 0; k < bytes; k += 64) prefetch(reinterpret_cast<const char*>(start) + k);
+  }
+
+  std::shared_ptr<Design> clone() const override { return std::make_shared<DenseDesign>(*this); }
+
+  View<const T> values_;
+};
+
+class FrameDesign final : public Design {
+ public:
+  FrameDesign(Index rows, std::vector<FrameColumn> columns)
+      : Design(rows, std::ssize(columns)), columns_(std::move(columns)) {
+    shift_.setZero(cols());
+  }
+
+  void read(Indices rows, Indices cols, MatrixView out) const override {
+    read_lines(rows, out.transposed(), [&](Index l, Indices at, double* line) {
+      const FrameColumn& column = columns_[cols[l]];
+      const double shift = shift_[cols[l]];
+      const auto read_column = [&]<class T>(const T* values) {
+        if constexpr (std::is_floating_point_v<T>) {
+          read_line(values, column.step, at, shift, line);
+        } else {
+          for (Index k = 0; k < at.size(); ++k) {
+            line[k] = double(values[at[k] * column.step] == column.level) - shift;
+          }
+        }
+      };
+      std::visit(read_column, column.values);
+    });
+  }
+
+  bool stored_by_columns() const override { return true; }
+
+  Array resolution() const override {
+    Array result(cols());
+    for (Index j = 0; j < cols(); ++j) {
+      const bool single = std::holds_alternative<const float*>(columns_[j].values);
+      result[j] = single ? kResolution<float> : kEpsilon;
+    }
+    return result;
+  }
+
+ private:
+  std::shared_ptr<Design> clone() const override { return std::make_shared<FrameDesign>(*this); }
+
+  std::vector<FrameColumn> columns_;
+};
+
+}  // namespace
+
+template <class T>
+std::shared_ptr<Design> dense_design(View<const T> values) {
+  return std::make_shared<DenseDesign<T>>(values);
+}
+
+template std::shared_ptr<Design> dense_design(View<const double>);
+template std::shared_ptr<Design> dense_design(View<const float>);
+template std::shared_ptr<Design> dense_design(View<const std::uint8_t>);
+
+std::shared_ptr<Design> frame_design(Index rows, std::vector<FrameColumn> columns) {
+  return std::make_shared<FrameDesign>(rows, std::move(columns));
+}
+
+}  // namespace thetahat

@@ -1,0 +1,45 @@
+// Least squares and ridge for wide data, from the n x n products of the rows.
+#pragma once
+
+#include "linear/normal_equations.h"
+
+namespace thetahat {
+
+// With S = sqrt(weights) and centred X and y, coef = Xᵀ S a / penalty, where
+// (S X diag(1 / penalty) Xᵀ S + alpha) a = S y. Results are empty if they need extended precision.
+class DualEquations {
+ public:
+  // `data` must outlive this. Without `unpenalised`, every alpha must be positive.
+  DualEquations(const Dataset& data, bool standardize, bool unpenalised, Precision precision);
+
+  std::optional<NormalEquations::Solution> solve(const Vector& alphas) const;
+
+  // In the rows that have weight.
+  GramSystem system() const;
+  const Matrix& right_side() const { return targets_.hi; }
+  const Array& root_weights() const { return roots_; }
+  // Centring makes the system singular along root_weights(). It is given this eigenvalue there.
+  double intercept_eigenvalue() const { return intercept_eigenvalue_; }
+
+ private:
+  struct Products {
+    PreciseMatrix gram;
+    Array rounding;
+    double intercept_eigenvalue = 0;
+  };
+  Products row_products(const Array& column_weights) const;
+  PreciseMatrix solve_unpenalised(Index& rank) const;
+  void centre_weighted(PreciseMatrix& values) const;
+  PreciseMatrix combine_rows(const PreciseMatrix& multipliers) const;
+
+  const Dataset& data_;
+  Precision precision_;
+  IndexList rows_;
+  Array roots_, column_weights_, column_noise_;
+  PreciseMatrix shares_;  // One row: each weight as a share of their total.
+  PreciseMatrix targets_, target_means_, gram_;
+  Array rounding_;
+  double intercept_eigenvalue_ = 0;
+};
+
+}  // namespace thetahat

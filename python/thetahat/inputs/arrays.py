@@ -1,0 +1,86 @@
+"""Arrays, lists and sparse matrices."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array
+
+from thetahat import _native
+from thetahat._types import Data
+
+# What the kernels take. A plain array needs no wrapping, which keeps small calls quick.
+Matrix: TypeAlias = NDArray[Any] | _native.Design
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_READ_IN_PLACE = frozenset([*_FLOATS, np.dtype(np.uint8)])
+
+
+def is_plain(X: Data) -> bool:
+    """Whether the kernels can read `X` as it is."""
+    return (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.dtype in _READ_IN_PLACE
+        and X.size > 0
+        and X.flags.aligned
+    )
+
+
+def read_matrix(X: Data) -> Matrix:
+    """`X` as the kernels take it. They check its values in the pass that they make anyway."""
+    if is_plain(X):
+        return X  # type: ignore[no-any-return]
+    if sparse.issparse(X):
+        return _read_sparse(X)
+    array = numeric_array(X, "X")
+    if array.ndim != 2 or array.size == 0:
+        check_array(array, ensure_all_finite=False)  # Raises the error that users know.
+    return array
+
+
+def as_design(matrix: Matrix) -> _native.Design:
+    return _native.dense_design(matrix) if isinstance(matrix, np.ndarray) else matrix
+
+
+def numeric_array(values: Data, name: str) -> NDArray[Any]:
+    """An aligned array of any shape, in a dtype that the kernels read."""
+    if np.ma.is_masked(values):
+        row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
+        raise ValueError(f"Input {name} is masked in row {row}. Drop the row or fill in the value.")
+    array = np.asarray(values)
+    if array.dtype == np.bool_:
+        return array.view(np.uint8)
+    if array.dtype in _READ_IN_PLACE and array.flags.aligned:
+        return array
+    _refuse_unless_real(array.dtype, name)
+    narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+    try:
+        return array.astype(np.float32 if narrow else np.float64)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"Input {name} must hold numbers, but {error}.") from None
+
+
+def _refuse_unless_real(dtype: np.dtype[Any], name: str) -> None:
+    if dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, but {name} has dtype {dtype}.")
+    if dtype.kind not in "biufO":
+        raise ValueError(
+            f"Input {name} must hold numbers, but has dtype {dtype}. Convert it first."
+        )
+
+
+def _read_sparse(X: Data) -> _native.Design:
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(f"X must have at least one row and one column, but has shape {X.shape}.")
+    _refuse_unless_real(X.dtype, "X")
+    if X.format not in ("csr", "csc"):
+        X = X.tocsr()
+    values = X.data if X.data.dtype in _FLOATS else X.data.astype(np.float64)
+    starts, positions, values = (
+        np.require(a, requirements="CA") for a in (X.indptr, X.indices, values)
+    )
+    return _native.sparse_design(
+        X.shape[0], X.shape[1], X.format == "csr", starts, positions, values
+    )

@@ -1,0 +1,104 @@
+"""Cross-validation splits, from an integer, a scikit-learn splitter or index pairs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit, check_cv
+
+from thetahat import _checks
+from thetahat._types import Data, Floats, Integers, Rows
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The rows held out in each split.
+
+    `trains` is None if the splits are a partition: every row is held out once, and trained on in
+    all other splits.
+    """
+
+    rows: int
+    tests: list[Rows]
+    trains: list[Integers] | None = None
+
+    @classmethod
+    def read(
+        cls, cv: Data, X: Data, y: Data, groups: Data, rows: int, *, stratified: bool = False
+    ) -> "Folds":
+        if cv is None or _checks.is_integer(cv):
+            count = _checks.integer("cv", 5 if cv is None else cv, 2)
+            if groups is not None:
+                raise ValueError(
+                    f"groups would be ignored by cv={cv}. Pass a splitter such as GroupKFold({count})."
+                )
+            if count > rows:
+                raise ValueError(f"Cannot make cv={count} folds of n_samples={rows} rows.")
+            if not stratified:
+                return cls(rows, consecutive_folds(rows, count))
+        elif isinstance(cv, np.ndarray) and cv.shape == (rows,):
+            cv = PredefinedSplit(cv)
+        splitter = check_cv(cv, y, classifier=stratified)
+        pairs = [(_indices(a, rows), _indices(b, rows)) for a, b in splitter.split(X, y, groups)]
+        if not pairs:
+            raise ValueError(
+                "cv gave no splits. A generator can be used only once: make it a list."
+            )
+        tests: list[Rows] = [test for _, test in pairs]
+        return cls(
+            rows, tests, None if _is_partition(pairs, rows) else [train for train, _ in pairs]
+        )
+
+    def __len__(self) -> int:
+        return len(self.tests)
+
+    def weights(self, sample_weight: Floats | None) -> Iterator[tuple[Floats, Floats]]:
+        """For each split, the weight of every row in training and in validation."""
+        for fold, test in enumerate(self.tests):
+            held_out = self._counts(test)
+            kept = 1 - held_out if self.trains is None else self._counts(self.trains[fold])
+            if sample_weight is not None:
+                kept, held_out = kept * sample_weight, held_out * sample_weight
+            require_weight(fold, kept.sum(), held_out.sum())
+            yield kept, held_out
+
+    def _counts(self, rows: Rows) -> Floats:
+        listed = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+        return np.bincount(listed, minlength=self.rows).astype(np.float64)
+
+
+def consecutive_folds(rows: int, count: int) -> list[Rows]:
+    """The folds of scikit-learn's unshuffled KFold."""
+    edges = [fold * (rows // count) + min(fold, rows % count) for fold in range(count + 1)]
+    return [range(start, stop) for start, stop in pairwise(edges)]
+
+
+def require_weight(fold: int, training: float, validation: float) -> None:
+    if training == 0 or validation == 0:
+        part = "training" if training == 0 else "validation"
+        raise ValueError(
+            f"Split {fold} has no {part} rows with a positive weight. Use fewer or shuffled folds."
+        )
+
+
+def _indices(chosen: Data, rows: int) -> Integers:
+    listed = np.asarray(chosen)
+    if listed.dtype == np.bool_ and listed.shape == (rows,):
+        return np.flatnonzero(listed)
+    if listed.ndim != 1 or (listed.size and listed.dtype.kind not in "iu"):
+        raise ValueError("cv must give pairs of training and validation row numbers.")
+    if listed.size and not -rows <= listed.min() <= listed.max() < rows:
+        raise ValueError(f"cv names rows {listed.min()} to {listed.max()}, but X has {rows} rows.")
+    listed = listed.astype(np.int64, copy=False)
+    return listed % rows if listed.size and listed.min() < 0 else listed
+
+
+def _is_partition(pairs: list[tuple[Integers, Integers]], rows: int) -> bool:
+    def covers_once(*parts: Integers) -> bool:
+        seen = np.zeros(rows, dtype=np.bool_)
+        for part in parts:
+            seen[part] = True
+        return sum(map(len, parts)) == rows and bool(seen.all())
+
+    return covers_once(*(test for _, test in pairs)) and all(covers_once(*pair) for pair in pairs)

@@ -1,0 +1,60 @@
+"""Regression targets and sample weights."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from thetahat._types import Data, Floats
+from thetahat.inputs.arrays import numeric_array
+
+
+def require_target(y: Data) -> None:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+
+
+def require_rows(name: str, found: int, rows: int) -> None:
+    if found != rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: X has {rows} rows "
+            f"and {name} has {found}."
+        )
+
+
+def read_targets(y: Data, rows: int) -> NDArray[Any]:
+    """One column of targets or several. The kernels check the values."""
+    require_target(y)
+    if type(y) is not np.ndarray and sparse.issparse(y):
+        raise TypeError("y must be dense, but is a sparse matrix. Use y.toarray().")
+    targets = numeric_array(y, "y")
+    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
+        raise ValueError(f"y must have shape (rows,) or (rows, targets), not {targets.shape}.")
+    require_rows("y", len(targets), rows)
+    return targets
+
+
+def read_weights(sample_weight: Data, rows: int) -> Floats | None:
+    """Finite, non-negative weights that are not all zero, or None for equal weights."""
+    if sample_weight is None:
+        return None
+    weights = numeric_array(sample_weight, "sample_weight")
+    if weights.ndim > 1:
+        raise ValueError(f"Sample weights must be 1D array or scalar, got shape {weights.shape}.")
+    weights = np.ascontiguousarray(weights if weights.ndim else np.full(rows, weights), np.float64)
+    require_rows("sample_weight", len(weights), rows)
+    lowest, highest = weights.min(), weights.max()
+    if not 0 <= lowest <= highest < np.inf:
+        row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
+        raise ValueError(
+            f"sample_weight is {weights[row]} in row {row}. Weights must be finite and not negative."
+        )
+    if highest == 0:
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    if not 1e-100 <= highest <= 1e100:
+        raise ValueError(
+            f"The largest sample_weight is {highest:g}, but must lie between 1e-100 and 1e100. "
+            "Rescale the weights."
+        )
+    return weights

@@ -1,0 +1,76 @@
+"""What the linear models share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thetahat import _checks, _native
+from thetahat._base import Estimator, Regressor
+from thetahat._types import Data, Floats
+from thetahat.inputs import Features, Matrix, read_targets, read_weights
+
+
+class Training(NamedTuple):
+    """The arguments of a regression's `fit`, checked and ready for the kernels."""
+
+    features: Features
+    X: Matrix
+    y: NDArray[Any]
+    weights: Floats | None
+    data: _native.Dataset
+
+    @classmethod
+    def read(cls, X: Data, y: Data, sample_weight: Data, fit_intercept: bool) -> "Training":
+        features, matrix = Features.learn(X)
+        return cls.of(features, matrix, y, sample_weight, fit_intercept)
+
+    @classmethod
+    def of(
+        cls, features: Features, matrix: Matrix, y: Data, sample_weight: Data, fit_intercept: bool
+    ) -> "Training":
+        rows = matrix.shape[0]
+        targets, weights = read_targets(y, rows), read_weights(sample_weight, rows)
+        data = _native.Dataset(
+            matrix, targets, weights, _checks.flag("fit_intercept", fit_intercept)
+        )
+        return cls(features, matrix, targets, weights, data)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.data.rows if self.weights is None else self.weights.sum())
+
+
+class LinearModel(Estimator):
+    """A model whose output is `X @ coef_.T + intercept_`."""
+
+    coef_: Floats
+    intercept_: Any
+
+    @property
+    def coef_names_(self) -> NDArray[np.object_]:
+        """The name of each coefficient."""
+        self._require_fitted()
+        return np.array(self._features.encoded_names(), dtype=object)
+
+    def _output(self, X: Data) -> Floats:
+        return _native.predict(self._read(X), self.coef_, self.intercept_)
+
+
+class LinearRegressor(Regressor, LinearModel):
+    def predict(self, X: Data) -> Floats:
+        """The predicted target of each row, with a column for each target if there are several."""
+        return self._output(X)
+
+
+def coefficients(
+    coef: Floats, intercept: Floats, y_dimensions: int, *, keep_column: bool = False
+) -> dict[str, Any]:
+    """`coef_` and `intercept_` in scikit-learn's shapes, from one row for each target.
+
+    There, only `LinearRegression` keeps a y of one column two-dimensional.
+    """
+    if y_dimensions == 1:
+        return {"coef_": coef[0].copy(), "intercept_": intercept[0]}
+    flat = len(coef) == 1 and not keep_column
+    return {"coef_": (coef[0] if flat else coef).copy(), "intercept_": intercept.copy()}

@@ -1,0 +1,264 @@
+"""Ridge with its penalty chosen by cross-validation."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import check_scoring
+
+from thetahat import _checks, _native
+from thetahat._types import Data, Floats
+from thetahat.inputs import Folds
+from thetahat.linear import selection
+from thetahat.linear.base import LinearRegressor, Training, coefficients
+from thetahat.linear.fold_moments import FoldMoments
+from thetahat.linear.path import read_grid, read_penalties
+from thetahat.linear.ridge import distinct_alphas, fit_ridge, ridge_grid
+from thetahat.linear.selection import Curve
+
+
+class RidgeCV(LinearRegressor):
+    """`Ridge`, with `alpha` chosen by exact leave-one-out or by k-fold cross-validation.
+
+    Parameters
+    ----------
+    alphas : int or array, default=100
+        The penalties to try, or how many to choose from the data.
+    fit_intercept : bool, default=True
+    standardize : bool, default=False
+        Penalise the coefficients of the standardised columns. With `cv`, the scales are learned
+        inside each fold; leave-one-out takes them from all rows.
+    scoring : str or callable, optional
+        A scikit-learn scorer to use in place of the mean squared error.
+    cv : int, splitter, index pairs or a fold number for each row, optional
+        The default is leave-one-out.
+    rule : "min" or "1se", default="min"
+        Take the lowest error, or the largest penalty within one standard error of it.
+    store_cv_results : bool, default=False
+        Keep each row's leave-one-out result in `cv_results_`.
+    alpha_per_target : bool, default=False
+        Choose a penalty for each target. Only with leave-one-out and ``rule="min"``.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        As in `Ridge`, fitted to all rows at `alpha_`.
+    alpha_, alpha_min_, alpha_1se_ : float
+        The penalty used, and the choice of either rule.
+    alphas_ : array of shape (k,)
+        The penalties tried, largest first.
+    mse_path_, train_mse_path_ : arrays of shape (k, folds)
+        Validation and training errors. Leave-one-out has one column. With `scoring`, `mse_path_`
+        holds the negated scores.
+    best_score_ : float
+        The negated error at `alpha_min_`.
+    cv_results_ : array of shape (rows, k) or (rows, targets, k)
+        Weighted squared errors, or with `scoring` predictions, in the order that `alphas` came in.
+    """
+
+    def __init__(
+        self,
+        alphas: Any = 100,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        scoring: Any = None,
+        cv: Any = None,
+        rule: str = "min",
+        store_cv_results: bool = False,
+        alpha_per_target: bool = False,
+    ) -> None:
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.scoring = scoring
+        self.cv = cv
+        self.rule = rule
+        self.store_cv_results = store_cv_results
+        self.alpha_per_target = alpha_per_target
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
+        """Choose the penalty, and fit all rows with it. `groups` goes to the splitter."""
+        rule = self._check_options(groups)
+        given = read_grid("alphas", self.alphas, allow_zero=self.cv is not None)
+        training = Training.read(X, y, sample_weight, self.fit_intercept)
+        folds = None if self.cv is None else Folds.read(self.cv, X, y, groups, training.data.rows)
+        validation = _Validation(self, training, folds)
+        grid = validation.default_grid(given) if isinstance(given, int) else given
+        (curve,), _ = selection.search(
+            lambda grids: [validation.curve(grids[0])],
+            [grid],
+            extend=isinstance(given, int),
+            name="alphas",
+        )
+
+        fitted = selection.chosen_alphas(curve, rule)
+        # scikit-learn divides the leave-one-out error by the rows rather than their weight.
+        unit = training.total_weight / training.data.rows if not (folds or self.scoring) else 1
+        fitted["best_score_"] = -unit * curve.mean.min()
+        if self.alpha_per_target and training.data.targets > 1:
+            errors = np.concatenate(validation.errors_by_target)
+            fitted["alpha_"] = curve.grid[errors.argmin(axis=0)]
+            fitted["best_score_"] = -unit * errors.min(axis=0)
+        if self.store_cv_results:
+            asked = curve.grid if isinstance(given, int) else read_penalties("alphas", self.alphas)
+            results = np.concatenate(validation.row_results, axis=-1)
+            fitted["cv_results_"] = results[..., np.searchsorted(-curve.grid, -asked)]
+        alphas, own = distinct_alphas(fitted["alpha_"], training.data.targets)
+        fits = validation.refit(alphas)
+        return self._commit(
+            training.features,
+            **coefficients(fits.coef[own], fits.intercept[own], training.y.ndim),
+            **fitted,
+            alphas_=curve.grid,
+            mse_path_=curve.validation,
+            train_mse_path_=curve.training,
+            _standard_error=curve.standard_error,
+        )
+
+    def _check_options(self, groups: Data) -> str:
+        rule = _checks.choice("rule", self.rule, selection.RULES)
+        _checks.flag("standardize", self.standardize)
+        for name in ("store_cv_results", "alpha_per_target"):
+            if _checks.flag(name, getattr(self, name)) and self.cv is not None:
+                raise ValueError(f"cv!=None and {name}=True are incompatible.")
+        if rule == "1se" and (self.alpha_per_target or (self.scoring and self.cv is None)):
+            raise ValueError(
+                'rule="1se" needs one penalty for all targets, and cv if scoring is set.'
+            )
+        if groups is not None and self.cv is None:
+            raise ValueError(
+                "Leave-one-out would ignore groups. Pass a splitter such as GroupKFold()."
+            )
+        return rule
+
+
+class _Given(RegressorMixin, BaseEstimator):
+    """Lets a scorer see predictions that are already made."""
+
+    def predict(self, predictions: Floats) -> Floats:
+        return predictions
+
+
+class _Validation:
+    """Ridge's validation errors, by the cheapest route that the data and the options allow."""
+
+    def __init__(self, model: RidgeCV, training: Training, folds: Folds | None) -> None:
+        self._model, self._training, self._folds = model, training, folds
+        self._scorer = check_scoring(_Given(), model.scoring) if model.scoring else None
+        data = training.data
+        # Leave-one-out needs a Gram matrix however broad the data is.
+        tall = _native.suits_moments(data) if folds else data.features <= data.rows
+        self._moments = FoldMoments(data, None if self._scorer else folds) if tall else None
+        self.errors_by_target: list[Floats] = []
+        self.row_results: list[Floats] = []
+
+    def default_grid(self, count: int) -> Floats:
+        model, data = self._model, self._training.data
+        if self._moments:
+            total = self._moments.total
+            mean, variance = total.mean[: data.features], total.variance[: data.features]
+        else:
+            mean, variance = data.mean_and_variance()
+        return ridge_grid(
+            mean,
+            variance,
+            self._training.total_weight,
+            count,
+            fit_intercept=model.fit_intercept,
+            standardize=model.standardize,
+        )
+
+    def refit(self, alphas: Floats) -> _native.LinearFits:
+        if not (moments := self._moments):
+            return fit_ridge(self._training.data, alphas, self._model.standardize)
+        return moments.attempt(lambda: self._solve([moments.total], alphas, moments.final))[0]
+
+    def curve(self, alphas: Floats) -> Curve:
+        if self._folds is None:
+            return self._leave_one_out(alphas)
+        if self._moments and not self._scorer:
+            errors = self._moments.errors(lambda trains, final: self._solve(trains, alphas, final))
+        else:
+            errors = self._refit_each_fold(self._folds, alphas)
+        validation, training = (e.reshape(len(alphas), -1, e.shape[1]).mean(axis=1) for e in errors)
+        return Curve.of_folds(alphas, validation, training)
+
+    def _solve(
+        self, trains: list[_native.Moments], alphas: Floats, final: bool
+    ) -> Sequence[_native.LinearFits] | None:
+        return solve_each(trains, alphas, self._model.fit_intercept, self._model.standardize, final)
+
+    def _refit_each_fold(self, folds: Folds, alphas: Floats) -> tuple[Floats, Floats]:
+        _, X, y, weights, data = self._training
+        validation, training = [], []
+        for test, (kept, _) in zip(folds.tests, folds.weights(weights), strict=True):
+            train = data.reweighted(kept)
+            fits = fit_ridge(train, alphas, self._model.standardize)
+            training.append(fits.residual_squares(train) / kept.sum())
+            own = None if weights is None else weights[test]
+            if self._scorer:
+                predicted = _native.predict(X, fits.coef, fits.intercept)[test]
+                by_alpha = predicted.reshape(len(test), len(alphas), *y.shape[1:]).swapaxes(0, 1)
+                validation.append(self._losses(by_alpha, y[test], own))
+            else:
+                validation.append(
+                    fits.residual_squares(data, test) / (len(test) if own is None else own.sum())
+                )
+        return np.transpose(validation), np.transpose(training)
+
+    def _leave_one_out(self, alphas: Floats) -> Curve:
+        model, (_, _, y, weights, data) = self._model, self._training
+        keep_rows = model.store_cv_results or self._scorer is not None
+        total = self._moments.total if self._moments else None
+        result = _native.leave_one_out(data, total, alphas, model.standardize, keep_rows)
+        by_target = result.squared_error
+        error = by_target.mean(axis=1)
+        if keep_rows:
+            values = result.residuals.reshape(data.rows, len(alphas), *y.shape[1:]).swapaxes(0, 1)
+            if self._scorer:
+                values = y - values
+                error = self._losses(values, y, weights)
+                if model.alpha_per_target and y.ndim == 2:
+                    by_target = np.transpose(
+                        [self._losses(values[..., t], y[:, t], weights) for t in range(y.shape[1])]
+                    )
+            else:
+                values = values**2 * (
+                    1 if weights is None else weights.reshape(-1, *[1] * (y.ndim - 1))
+                )
+            self.row_results.append(np.moveaxis(values, 0, -1))
+        self.errors_by_target.append(by_target)
+        rows = data.rows if weights is None else np.count_nonzero(weights)
+        if rows < 2:
+            raise ValueError(f"Leave-one-out needs two rows or more, but got n_samples={rows}.")
+        standard_error = result.spread / np.sqrt(rows - 1) * (self._scorer is None)
+        return Curve(
+            alphas, error[:, None], result.training_error.mean(axis=1)[:, None], standard_error
+        )
+
+    def _losses(self, predictions: Floats, observed: Floats, weights: Floats | None) -> Floats:
+        assert self._scorer is not None
+        options = {} if weights is None else {"sample_weight": weights}
+        return -np.array(
+            [self._scorer(_Given(), each, observed, **options) for each in predictions]
+        )
+
+
+def solve_each(
+    trains: list[_native.Moments],
+    alphas: Floats,
+    fit_intercept: bool,
+    standardize: bool,
+    final: bool,
+) -> list[_native.RidgeFits] | None:
+    """Ridge fits to each set of moments, or None as soon as one of them is too coarse."""
+    solved = []
+    for moments in trains:
+        if (
+            fits := _native.solve_ridge(moments, alphas, fit_intercept, standardize, final)
+        ) is None:
+            return None
+        solved.append(fits)
+    return solved

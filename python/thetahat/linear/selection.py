@@ -1,0 +1,99 @@
+"""Choosing a penalty from validation errors. All the cross-validated models use this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thetahat import _checks
+from thetahat._types import Floats
+
+RULES = ("min", "1se")
+
+# The error is "still falling" if a tenfold change of the penalty would gain this share of it.
+_WORTHWHILE_GAIN = 1e-4
+# The decades added to a default grid, round after round.
+_EXTENSIONS = (1, 2, 4)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Errors with a row for each candidate, simplest model first, and a column for each fold."""
+
+    grid: Floats
+    validation: Floats
+    training: Floats
+    standard_error: Floats
+
+    @classmethod
+    def of_folds(cls, grid: Floats, validation: Floats, training: Floats) -> "Curve":
+        folds = validation.shape[1]
+        unit = np.abs(validation).max() or 1.0  # Squares of squared errors overflow early.
+        spread = unit * (validation / unit).std(axis=1)
+        return cls(grid, validation, training, spread / np.sqrt(max(folds - 1, 1)))
+
+    @property
+    def mean(self) -> Floats:
+        return self.validation.mean(axis=1)  # type: ignore[no-any-return]
+
+    @property
+    def best(self) -> int:
+        return int(np.argmin(self.mean))
+
+    def choose(self, rule: str) -> int:
+        """The best candidate, or by "1se" the simplest within one standard error of it."""
+        if rule == "min":
+            return self.best
+        return int(np.argmax(self.mean <= self.mean[self.best] + self.standard_error[self.best]))
+
+    def falls_towards(self, end: int) -> bool:
+        """Whether the best penalty is the first (0) or last (-1), and the next looks better yet."""
+        neighbour = 1 if end == 0 else -2
+        if len(self.grid) < 2 or self.best != end % len(self.grid) or self.grid[end] == 0:
+            return False
+        pair = self.grid[[end, neighbour]]
+        decades = abs(np.log10(pair[0] / pair[1])) if pair[1] else 1
+        gain = self.mean[neighbour] - self.mean[end]
+        return bool(gain > _WORTHWHILE_GAIN * decades * abs(self.mean[end]))
+
+    def joined(self, other: "Curve") -> "Curve":
+        parts = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Curve(*(np.concatenate(pair) for pair in parts))
+
+
+def search(
+    evaluate: Callable[[list[Floats]], list[Curve]], grids: list[Floats], *, extend: bool, name: str
+) -> tuple[list[Curve], int]:
+    """Evaluate equally long grids of penalties. Returns their curves, and which holds the best.
+
+    If the error is still falling at the end, a default grid is extended and a user's is warned of.
+    """
+    curves = evaluate(grids)
+    for decades in _EXTENSIONS if extend else ():
+        if not curves[_lowest(curves)].falls_towards(-1):
+            break
+        step = grids[0][1] / grids[0][0]
+        factors = step ** np.arange(1, np.ceil(decades / -np.log10(step) - 1e-9) + 1)
+        further = evaluate([curve.grid[-1] * factors for curve in curves])
+        curves = [curve.joined(more) for curve, more in zip(curves, further, strict=True)]
+    winner = _lowest(curves)
+    for end, side in () if extend else ((0, "strongest"), (-1, "weakest")):
+        if curves[winner].falls_towards(end):
+            _checks.warn(
+                f"The validation error is still falling at the {side} penalty in {name}. "
+                f"Widen that grid, or leave {name} at its default."
+            )
+    return curves, winner
+
+
+def chosen_alphas(curve: Curve, rule: str) -> dict[str, Any]:
+    return {
+        "alpha_": float(curve.grid[curve.choose(rule)]),
+        "alpha_min_": float(curve.grid[curve.choose("min")]),
+        "alpha_1se_": float(curve.grid[curve.choose("1se")]),
+    }
+
+
+def _lowest(curves: list[Curve]) -> int:
+    return int(np.argmin([curve.mean.min() for curve in curves]))
