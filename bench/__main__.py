@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 import tempfile
 from contextlib import closing
@@ -76,6 +77,7 @@ def render_docs() -> None:
 
 
 def race_rows(rows: list[Row], args: argparse.Namespace, *, official: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     machine.confine_to(args.threads)
     if args.peak is None and any(row.flops for row in rows):
         args.peak = measure_peak_gflops(args.threads)

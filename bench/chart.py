@@ -26,12 +26,14 @@ def draw_ratios(file: Path, races: Races) -> None:
     axes.set_xscale("log")
     axes.barh(places, [ratio - 1 for ratio in ratios], left=1, height=0.62, color=colours)
     axes.plot(targets, places, "|", color=INK, markersize=11, label="target")
-    for place, ratio, target in zip(places, ratios, targets, strict=True):
-        axes.text(1.07 * max(ratio, target), place, f"{ratio:.1f}×", va="center", fontsize=8)
+    figures = axes.secondary_yaxis("right")
+    figures.set_yticks(places, [f"{ratio:.1f}×" for ratio in ratios], fontsize=8.5)
+    figures.tick_params(length=0)
+    figures.spines[:].set_visible(False)
 
     axes.set_xticks(TICKS, [f"{tick:g}×" for tick in TICKS])
     axes.set_yticks(places, labels)
-    axes.set(xlim=(min(1, *ratios), 1.6 * max(ratios + targets)), ylim=(len(races) - 0.4, -0.6))
+    axes.set(xlim=(min(1, *ratios), 1.1 * max(ratios + targets)), ylim=(len(races) - 0.4, -0.6))
     axes.set_xlabel("Speed of thetahat relative to the fastest peer")
     axes.set_axisbelow(True)
     axes.grid(axis="x", color="#e6e6e6")

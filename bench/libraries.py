@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 THETAHAT = "thetahat"
 
+# After a solver's name, this gives it one BLAS thread. That is faster where the products are small
+# or sparse, above all for L-BFGS, which alternates between NumPy's and SciPy's thread pools.
+SERIAL = "-serial"
+
 
 @dataclass(frozen=True)
 class Library:

@@ -12,8 +12,8 @@ Matrix = Any  # A NumPy array or a SciPy sparse matrix.
 CSC_PARTS = ("data", "indices", "indptr")
 
 
-def _empty() -> Any:
-    return field(default_factory=lambda: np.empty(0))
+def _empty() -> np.ndarray:
+    return np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Problem:
     y: np.ndarray
     alphas: np.ndarray = field(default_factory=lambda: np.zeros(1))
     l1_ratio: float = 0.0
-    folds: np.ndarray = _empty()  # The fold that holds out each row, from 0.
-    X_test: np.ndarray = _empty()
-    y_test: np.ndarray = _empty()
-    widths: np.ndarray = _empty()  # Units or filters of a net's layers.
+    folds: np.ndarray = field(default_factory=_empty)  # The fold that holds out each row, from 0.
+    X_test: np.ndarray = field(default_factory=_empty)
+    y_test: np.ndarray = field(default_factory=_empty)
+    widths: np.ndarray = field(default_factory=_empty)  # Units or filters of a net's layers.
     batch_size: int = 0
     epochs: int = 0
 

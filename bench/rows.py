@@ -39,7 +39,7 @@ TALL_PATH = "sklearn/gram glmnet"
 SPARSE_PATH = "glmnet adelie sklearn celer"
 WIDE_CV = "glmnet adelie sklearn"
 NARROW_LOGISTIC = "sklearn/newton-cholesky glum"
-BROAD_LOGISTIC = "sklearn/newton-cg sklearn/lbfgs sklearn/liblinear"
+BROAD_LOGISTIC = "sklearn/newton-cg-serial sklearn/lbfgs-serial sklearn/liblinear"
 
 # One row to three lines reads as a table; the formatter would spread each over nine.
 # fmt: off
@@ -62,7 +62,7 @@ ROWS = (
     Row("lasso-path-tall", "Lasso path to 1e-3", tasks.ENET_PATH,
         sparse_penalty(TALL, 1e-3), TALL_PATH, 2.5),
     Row("lasso-path-wide", "Lasso path to 1e-2", tasks.ENET_PATH,
-        sparse_penalty(WIDE, 1e-2), WIDE_PATH + " skglm", 5),
+        sparse_penalty(WIDE, 1e-2), WIDE_PATH + " adelie/threaded skglm", 5),
     Row("lasso-path-correlated", "Lasso path to 1e-3, correlation 0.95", tasks.ENET_PATH,
         sparse_penalty(simulated(2_000, 1_000, correlation=0.95), 1e-3),
         "sklearn/gram glmnet/covariance adelie", 5),
@@ -71,7 +71,7 @@ ROWS = (
     Row("lasso-cv-tall", "LassoCV, 10 folds", tasks.ENET_CV,
         in_folds(sparse_penalty(TALL, 1e-3)), TALL_PATH, 30),
     Row("lasso-cv-wide", "LassoCV, 10 folds", tasks.ENET_CV,
-        in_folds(sparse_penalty(simulated(300, 10_000), 1e-2)), WIDE_CV, 6),
+        in_folds(sparse_penalty(simulated(300, 10_000), 1e-2)), WIDE_CV + " adelie/threaded", 6),
     Row("lasso-riboflavin", "LassoCV, 10 folds, riboflavin", tasks.ENET_CV,
         in_folds(sparse_penalty(real("riboflavin.csv.gz"), 1e-2)), WIDE_CV, 2),
     Row("lasso-golub", "Lasso path to 1e-2, Golub leukemia", tasks.ENET_PATH,
@@ -84,13 +84,13 @@ ROWS = (
     Row("enet-path-tall", "Elastic net path to 1e-3", tasks.ENET_PATH,
         sparse_penalty(TALL, 1e-3, l1_ratio=0.5), TALL_PATH, 2),
     Row("enet-path-wide", "Elastic net path to 1e-2", tasks.ENET_PATH,
-        sparse_penalty(WIDE, 1e-2, l1_ratio=0.5), WIDE_PATH, 2),
+        sparse_penalty(WIDE, 1e-2, l1_ratio=0.5), WIDE_PATH + " adelie/threaded", 2),
     Row("enet-cv", "ElasticNetCV, 10 folds", tasks.ENET_CV,
         in_folds(sparse_penalty(simulated(200, 5_000), 1e-2, l1_ratio=0.5)), WIDE_CV, 2),
 
     Row("logistic-tiny", "Logistic", tasks.LOGISTIC,
         ridge_penalty(simulated(500, 10, classes=2), 1),
-        "sklearn/newton-cholesky sklearn/lbfgs sklearn/liblinear intelex", 10),
+        "sklearn/newton-cholesky sklearn/lbfgs-serial sklearn/liblinear intelex", 10),
     Row("logistic-tall", "Logistic, correlation 0.9", tasks.LOGISTIC,
         ridge_penalty(simulated(500_000, 50, correlation=0.9, classes=2), 1),
         NARROW_LOGISTIC + " intelex", 15),
@@ -98,19 +98,19 @@ ROWS = (
         ridge_penalty(simulated(100_000, 50_000, density=1e-3, classes=2), 1), BROAD_LOGISTIC, 4),
     Row("logistic-softmax", "Softmax, 10 classes, correlation 0.9", tasks.LOGISTIC,
         ridge_penalty(simulated(50_000, 100, correlation=0.9, classes=10), 1),
-        "sklearn/newton-cg sklearn/lbfgs intelex", 5),
+        "sklearn/newton-cg sklearn/lbfgs-serial intelex", 5),
     Row("logistic-path", "L1 logistic path to 0.02", tasks.LOGISTIC_PATH,
         sparse_penalty(simulated(5_000, 1_000, classes=2), 0.02),
-        "glmnet adelie sklearn/liblinear", 3),
+        "glmnet adelie adelie/threaded sklearn/liblinear", 3),
     Row("logistic-cv-l2", "LogisticRegressionCV, L2, 5 folds, 10 penalties", tasks.LOGISTIC_CV,
         in_folds(ridge_penalty(simulated(20_000, 100, classes=2), *np.logspace(4, -4, 10)), 5),
-        "sklearn/lbfgs sklearn/newton-cholesky glmnet", 4),
+        "sklearn/newton-cholesky-serial sklearn/lbfgs-serial glmnet", 4),
     Row("logistic-cv-l1", "LogisticRegressionCV, L1, 5 folds, 50 penalties", tasks.LOGISTIC_CV,
         in_folds(sparse_penalty(simulated(2_000, 500, classes=2), 0.02, count=50), 5),
         "glmnet sklearn/liblinear", 4),
     Row("logistic-a9a", "Logistic, a9a", tasks.LOGISTIC,
         ridge_penalty(real("a9a.libsvm.gz", classify=True), 1),
-        NARROW_LOGISTIC + " sklearn/newton-cg sklearn/liblinear", 2),
+        NARROW_LOGISTIC + " sklearn/newton-cg-serial sklearn/liblinear", 2),
     Row("logistic-spambase", "Logistic, spambase", tasks.LOGISTIC,
         ridge_penalty(real("spambase.csv.gz", target="spam", classify=True), 1),
         NARROW_LOGISTIC + " sklearn/liblinear", 2),
@@ -122,9 +122,9 @@ ROWS = (
         trained(simulated(500_000, 50, classes=2, held_out=20_000)), "sklearn", 3),
 
     Row("summary-linear", "Least squares with summary", tasks.LINEAR_SUMMARY,
-        simulated(*INFERENCE), "statsmodels/qr statsmodels/pinv", 10),
+        simulated(*INFERENCE), "statsmodels/pinv statsmodels/qr", 10),
     Row("summary-logistic", "Logistic with summary", tasks.LOGISTIC_SUMMARY,
-        simulated(*INFERENCE, classes=2), "statsmodels/newton statsmodels/lbfgs", 10),
+        simulated(*INFERENCE, classes=2), "statsmodels/newton statsmodels/lbfgs-serial", 10),
 
     Row("net-mlp-small", "MLP 64-64, batch 32", tasks.MLP_REGRESSOR,
         trained(curved_surface(20_000, 20), 64, 64, batch_size=32),
@@ -133,11 +133,11 @@ ROWS = (
         trained(FASHION, 256, 128, batch_size=128), "jax torch sklearn", 1.5, flops.mlp),
     Row("net-vgg", "VGG 16-16-pool-32-32-pool, batch 64", tasks.VGG,
         trained(fashion_mnist(2_000, (28, 28, 1)), 16, 32, batch_size=64),
-        "torch jax", 1.5, flops.vgg),
+        "torch", 1.5, flops.vgg),
     Row("net-lstm", "LSTM 64, batch 32", tasks.LSTM,
-        trained(sequences(4_000, 50, 8), 64, batch_size=32), "torch jax", 2.5, flops.lstm),
+        trained(sequences(4_000, 50, 8), 64, batch_size=32), "jax torch", 2.5, flops.lstm),
     Row("net-vae", "VAE 256-16, batch 128", tasks.VAE,
-        trained(FASHION, 256, 16, batch_size=128), "torch jax", 2, flops.vae),
+        trained(FASHION, 256, 16, batch_size=128), "jax torch", 2, flops.vae),
 
     Row("predict-linear", "Linear predict, one row", tasks.LINEAR_PREDICT,
         predicting(simulated(1_000, 20), 1), "sklearn", 20),

@@ -23,8 +23,10 @@ from importlib import metadata
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bench.adapters import Job, Options
+from bench.libraries import SERIAL
 from bench.problem import Problem
 
 
@@ -32,15 +34,20 @@ class Overtime(BaseException):
     """Not an Exception, so that no library swallows it."""
 
 
-class Session:
+class Contestant:
     def __init__(self, library: str, threads: int) -> None:
         self.adapter = importlib.import_module(f"bench.adapters.{library}")
         self.threads = threads
 
     def version(self) -> str:
-        return metadata.version(self.adapter.DISTRIBUTION)
+        try:
+            return metadata.version(self.adapter.DISTRIBUTION)
+        except metadata.PackageNotFoundError:
+            return "from source"
 
     def prepare(self, folder: str, task: str, solver: str, tolerance: str, order: str) -> None:
+        threadpool_limits(1 if solver.endswith(SERIAL) else self.threads, user_api="blas")
+        solver = solver.removesuffix(SERIAL)
         options = Options(solver, float(tolerance) if tolerance else None, order, self.threads)
         problem = Problem.load(Path(folder))
         make_job = getattr(self.adapter, task)
@@ -89,14 +96,14 @@ def serve(library: str, threads: int) -> None:
     warnings.simplefilter("ignore")  # Loose tolerances and short training are deliberate.
     signal.signal(signal.SIGALRM, raise_overtime)
     try:
-        session = Session(library, threads)
+        contestant = Contestant(library, threads)
     except ModuleNotFoundError as error:
         print(f"@missing {error}", flush=True)
         return
     for line in sys.stdin:
         request, *arguments = line.rstrip("\n").split("\t")
         try:
-            reply = f"@ok {getattr(session, request)(*arguments)}"
+            reply = f"@ok {getattr(contestant, request)(*arguments)}"
         except Overtime:
             reply = "@overtime"
         except Exception as error:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from math import prod
 from typing import Any
 
 import jax
@@ -21,11 +20,11 @@ Layers = list[tuple[Array, Array]]  # Weights and bias.
 Loss = Callable[[Layers, Array, Array, Array], Array]  # Of layers, X, y and a random key.
 
 
-def _glorot(*shapes: tuple[int, ...]) -> Layers:
+def _glorot(*shapes: tuple[int, int]) -> Layers:
     rng = np.random.default_rng(0)
     layers = []
     for shape in shapes:
-        bound = np.sqrt(6 / (prod(shape[:-2]) * (shape[-2] + shape[-1])))
+        bound = np.sqrt(6 / sum(shape))
         weights = rng.uniform(-bound, bound, shape).astype(np.float32)
         layers.append((jnp.asarray(weights), jnp.zeros(shape[-1])))
     return layers
@@ -86,27 +85,6 @@ def _supervised_job(initial: Layers, forward: Callable, problem: Problem) -> Job
 def mlp(problem: Problem, options: Options) -> Job:
     widths = (problem.X.shape[1], *problem.hidden, problem.n_outputs)
     return _supervised_job(_glorot(*pairwise(widths)), _dense, problem)
-
-
-def vgg(problem: Problem, options: Options) -> Job:
-    _, side, _, channels = problem.X.shape
-    shapes = []
-    for filters in problem.hidden:
-        shapes += [(3, 3, channels, filters), (3, 3, filters, filters)]
-        side, channels = side // 2, filters
-
-    def forward(layers: Layers, X: Array) -> Array:
-        axes = ("NHWC", "HWIO", "NHWC")
-        for depth, (kernel, bias) in enumerate(layers[:-1]):
-            X = lax.conv_general_dilated(X, kernel, (1, 1), "SAME", dimension_numbers=axes) + bias
-            if depth % 2:
-                n, height, width, filters = X.shape
-                X = X.reshape(n, height // 2, 2, width // 2, 2, filters).max(axis=(2, 4))
-            X = jax.nn.relu(X)
-        return _dense(layers[-1:], X.reshape(len(X), -1))
-
-    initial = _glorot(*shapes, (side**2 * channels, problem.n_outputs))
-    return _supervised_job(initial, forward, problem)
 
 
 def lstm(problem: Problem, options: Options) -> Job:
