@@ -9,7 +9,7 @@ from bench.rows import Row
 
 Races = list[tuple[Row, Result]]
 
-NOTHING = "–"
+NOTHING = "\N{EN DASH}"
 SUMMARY_HEADER = (
     *("Job", "Shape", "thetahat", "Fastest peer", "Ratio", "Target"),
     *("Accuracy (peer)", "Memory (peer)", "Share of peak"),

@@ -89,7 +89,8 @@ def sgd(problem: Problem, options: Options) -> Job:
 
 
 def _schedule(problem: Problem) -> dict[str, Any]:
-    return dict(batch_size=problem.batch_size, max_iter=problem.epochs, tol=None, random_state=0)
+    length = {"max_iter": problem.epochs, "tol": None}
+    return {"batch_size": problem.batch_size, "random_state": 0, **length}
 
 
 def _mlp(problem: Problem) -> Any:
