@@ -54,17 +54,48 @@ def numeric_array(values: Data, name: str) -> NDArray[Any]:
         return array.view(np.uint8)
     if array.dtype in _READ_IN_PLACE and array.flags.aligned:
         return array
-    _refuse_unless_real(array.dtype, name)
-    narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+    _refuse_unless_real(array, name)
     try:
-        return array.astype(np.float32 if narrow else np.float64)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"Input {name} must hold numbers, but {error}.") from None
+        return float_array(array)
+    except (TypeError, ValueError):
+        _refuse_first_non_number(array, name)
+        raise
 
 
-def _refuse_unless_real(dtype: np.dtype[Any], name: str) -> None:
+def float_array(array: NDArray[Any]) -> NDArray[np.floating[Any]]:
+    """Aligned float64, or float32 for floats no finer than that. Copied only if it must be."""
+    if array.dtype in _FLOATS and array.flags.aligned:
+        return array
+    narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+    return array.astype(np.float32 if narrow else np.float64)
+
+
+def _refuse_first_non_number(array: NDArray[Any], name: str) -> None:
+    for index, value in np.ndenumerate(np.atleast_1d(array)):
+        try:
+            np.float64(value).item()
+        except (TypeError, ValueError) as error:
+            place = f"row {index[0]}" + (f", column {index[1]}" if len(index) == 2 else "")
+            raise type(error)(
+                f"Input {name} must hold numbers, but has {value!r} in {place} ({error}). "
+                + _advice(value, name)
+            ) from None
+
+
+def _advice(value: object, name: str) -> str:
+    if not isinstance(value, str):
+        return "Replace the value or drop the row."
+    if name == "X":
+        return "Convert it, or pass a data frame to have text columns encoded."
+    return "Convert it, or use a classifier to predict labels." if name == "y" else "Convert it."
+
+
+def _refuse_unless_real(values: Data, name: str) -> None:
+    dtype = values.dtype
     if dtype.kind == "c":
         raise ValueError(f"Complex data not supported, but {name} has dtype {dtype}.")
+    if dtype.kind in "UT":
+        _refuse_first_non_number(values.astype(object), name)
     if dtype.kind not in "biufO":
         raise ValueError(
             f"Input {name} must hold numbers, but has dtype {dtype}. Convert it first."
@@ -74,12 +105,12 @@ def _refuse_unless_real(dtype: np.dtype[Any], name: str) -> None:
 def _read_sparse(X: Data) -> _native.Design:
     if X.ndim != 2 or 0 in X.shape:
         raise ValueError(f"X must have at least one row and one column, but has shape {X.shape}.")
-    _refuse_unless_real(X.dtype, "X")
+    _refuse_unless_real(X, "X")
     if X.format not in ("csr", "csc"):
         X = X.tocsr()
     values = X.data if X.data.dtype in _FLOATS else X.data.astype(np.float64)
     starts, positions, values = (
-        np.require(a, requirements="CA") for a in (X.indptr, X.indices, values)
+        np.require(a, requirements=("C", "A")) for a in (X.indptr, X.indices, values)
     )
     return _native.sparse_design(
         X.shape[0], X.shape[1], X.format == "csr", starts, positions, values

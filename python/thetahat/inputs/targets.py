@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import get_pandas
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -23,6 +24,35 @@ def require_rows(name: str, found: int, rows: int) -> None:
         )
 
 
+def require_same_order(X: Data, **others: Data) -> None:
+    """Refuse pandas objects that hold the rows of X in another order.
+
+    Rows are paired by position, but a pandas user may expect them to be paired by label.
+    """
+    if type(X) is np.ndarray or not _has_index(X):
+        return
+    for name, other in others.items():
+        if _has_index(other) and _is_reordering(other.index, X.index):
+            raise ValueError(
+                f"The index of {name} has the labels of X's index in another order. Pass "
+                f"{name}.loc[X.index] to pair rows by label, or {name}.to_numpy() to pair them "
+                "by position."
+            )
+
+
+def _has_index(values: Data) -> bool:
+    pandas = get_pandas()
+    return pandas is not None and isinstance(values, (pandas.Series, pandas.DataFrame))
+
+
+def _is_reordering(index: Data, other: Data) -> bool:
+    if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
+        return False
+    # Common codes, since equal labels may differ in dtype and mixed labels can't be sorted.
+    first, second = np.split(index.append(other).factorize()[0], 2)
+    return not np.array_equal(first, second) and np.array_equal(np.sort(first), np.sort(second))
+
+
 def read_targets(y: Data, rows: int) -> NDArray[Any]:
     """One column of targets or several. The kernels check the values."""
     require_target(y)
@@ -40,6 +70,8 @@ def read_weights(sample_weight: Data, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     weights = numeric_array(sample_weight, "sample_weight")
+    if weights.shape[1:] == (1,):
+        weights = weights[:, 0]
     if weights.ndim > 1:
         raise ValueError(f"Sample weights must be 1D array or scalar, got shape {weights.shape}.")
     weights = np.ascontiguousarray(weights if weights.ndim else np.full(rows, weights), np.float64)
@@ -48,7 +80,8 @@ def read_weights(sample_weight: Data, rows: int) -> Floats | None:
     if not 0 <= lowest <= highest < np.inf:
         row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
         raise ValueError(
-            f"sample_weight is {weights[row]} in row {row}. Weights must be finite and not negative."
+            f"sample_weight is {weights[row]} in row {row}. "
+            "Weights must be finite and not negative."
         )
     if highest == 0:
         raise ValueError("Sample weights must contain at least one non-zero number.")
