@@ -1,0 +1,1 @@
+"""Plain NumPy versions of the kernels, short enough to check by eye."""
