@@ -61,5 +61,6 @@ class ReleaseGilIfLarge {
 
 void bind_data(py::module_& module);
 void bind_ridge(py::module_& module);
+void bind_paths(py::module_& module);
 
 }  // namespace thetahat

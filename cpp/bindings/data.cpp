@@ -74,6 +74,7 @@ void bind_design(py::module_& module) {
   py::class_<Design, std::shared_ptr<Design>>(module, "Design", py::module_local())
       .def_property_readonly("shape", [](const Design& x) { return std::pair(x.rows(), x.cols()); })
       .def_property_readonly("sparse", &Design::sparse)
+      .def_readwrite("label", &Design::label)
       .def("read", read_rows, "rows"_a = py::none())
       .def("require_finite", require_finite, WithoutGil())
       .def("set_names", [](Design& x, std::vector<std::string> names) {
@@ -85,8 +86,8 @@ void bind_design(py::module_& module) {
   module.def("frame_design", from_columns, py::keep_alive<0, 1>());
   module.def(
       "polynomial_design",
-      [](py::handle inputs, Vector centre, Vector scale, MatrixOf<Index> factors) {
-        return polynomial_design(design_of(inputs), centre, scale, factors);
+      [](py::handle inputs, Vector centre, Vector scale, Index degree) {
+        return polynomial_design(design_of(inputs), centre, scale, degree);
       },
       py::keep_alive<0, 1>());
 }
@@ -106,6 +107,8 @@ void bind_dataset(py::module_& module) {
       .def_property_readonly("features", &Dataset::features)
       .def_property_readonly("targets", &Dataset::targets)
       .def_property_readonly("fit_intercept", &Dataset::fit_intercept)
+      .def_property_readonly("sparse", [](const Dataset& data) { return data.given_x().sparse(); })
+      .def_property_readonly("offsets", [](const Dataset& data) { return data.x().shift(); })
       .def(
           "reweighted",
           [](const Dataset& data, const py::object& weights) {
@@ -115,8 +118,9 @@ void bind_dataset(py::module_& module) {
       .def(
           "mean_and_variance",
           [](const Dataset& data) {
-            const ColumnSummary columns(data);
-            return std::pair<Array, Array>(columns.mean + data.x().shift().array(),
+            const Dataset centred = data.with_intercept();
+            const ColumnSummary columns(centred);
+            return std::pair<Array, Array>(columns.mean + centred.x().shift().array(),
                                            columns.variance);
           },
           WithoutGil())

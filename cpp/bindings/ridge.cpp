@@ -1,9 +1,9 @@
 // Linear predictions, least squares and ridge.
-#include "linear/ridge.h"
+#include "linear/ridge/ridge.h"
 
 #include "bindings/common.h"
 #include "core/memory.h"
-#include "linear/leave_one_out.h"
+#include "linear/ridge/leave_one_out.h"
 
 namespace thetahat {
 namespace {

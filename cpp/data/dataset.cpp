@@ -25,6 +25,12 @@ Dataset Dataset::reweighted(const double* weights) const {
   return result;
 }
 
+Dataset Dataset::with_intercept() const {
+  Dataset result = *this;
+  result.fit_intercept_ = true;
+  return result;
+}
+
 const Design& Dataset::get(Variants& variants, Precision precision) const {
   if (!fit_intercept_) return *variants.given;
   std::lock_guard lock(variants.mutex);

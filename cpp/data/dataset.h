@@ -20,9 +20,12 @@ class Dataset {
 
   // The same rows under other weights, as in a fold.
   Dataset reweighted(const double* weights) const;
+  Dataset with_intercept() const;
 
   const Design& x(Precision precision = Precision::standard) const { return get(*x_, precision); }
   const Design& y(Precision precision = Precision::standard) const { return get(*y_, precision); }
+  const Design& given_x() const { return *x_->given; }
+  const Design& given_y() const { return *y_->given; }
   Index rows() const { return x_->given->rows(); }
   Index features() const { return x_->given->cols(); }
   Index targets() const { return y_->given->cols(); }

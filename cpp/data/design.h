@@ -47,6 +47,8 @@ class Design : public std::enable_shared_from_this<Design> {
   // Only for sparse designs. The first call may convert the whole matrix.
   virtual const SparseLines* sparse_rows() const { return nullptr; }
   virtual const SparseLines* sparse_columns() const { return nullptr; }
+  // Whether sparse_columns() would cost nothing.
+  virtual bool columns_at_hand() const { return stored_by_columns(); }
   // The values that a pass has to read.
   virtual double entries() const { return double(rows_) * double(cols_); }
 
@@ -54,6 +56,9 @@ class Design : public std::enable_shared_from_this<Design> {
   virtual DesignPtr centred(const double* weights) const;
   // This unshifted design, shifted only where that rounds nothing. It costs a pass.
   virtual DesignPtr centred_exactly() const;
+
+  // What the values are computed from, and so where to look for a NaN.
+  virtual const Design& source() const { return *this; }
 
   // For error messages: "X" or "y", and the names of the columns if they have any.
   std::string label = "X";

@@ -31,17 +31,20 @@ ConstView with_contiguous_rows(ConstView matrix, Matrix& storage) {
 }
 
 // out[line] = lines[line] · right, for a run of lines.
+template <bool Squared = false>
 void gather_lines(const SparseLines& lines, Indices chosen, ConstView right, MatrixView out) {
-  for (Index l = 0; l < chosen.size(); ++l) gather_line(lines, chosen[l], right, &out(l, 0));
+  for (Index l = 0; l < chosen.size(); ++l)
+    gather_line<Squared>(lines, chosen[l], right, &out(l, 0));
 }
 
+template <bool Squared = false>
 void gather_all_lines(const SparseLines& lines, ConstView right, MatrixView out,
                       double operations) {
   constexpr Index kLines = 2048;
   parallel_slices(out.rows, operations, [&](Indices slice) {
     for (Index l = 0; l < slice.size(); l += kLines) {
       check_interrupt();
-      gather_lines(lines, slice.slice(l, kLines), right, out.row_range(slice[l], kLines));
+      gather_lines<Squared>(lines, slice.slice(l, kLines), right, out.row_range(slice[l], kLines));
     }
   });
 }
@@ -53,7 +56,7 @@ void scan_part(const Design& x, const SparseLines* sparse, Indices rows, ConstVi
   // Column storage needs tall blocks to be read in whole cache lines and pages.
   const Index fewest = x.stored_by_columns() || outputs > 1 ? 64 : 8;
   const Index fitting =
-      (x.stored_by_columns() ? 2 * kTileValues : kTileValues / 4) / (width + outputs);
+      (x.stored_by_columns() ? 2 * kTileValues : kTileValues / 4) / (1 + width + outputs);
   const Index height = std::min(rows.size(), std::clamp<Index>(fitting / 8 * 8, fewest, 512));
   Matrix tile = zeros(height, width), values(height, outputs);
   for (Index first = 0; first < rows.size(); first += height) {
@@ -144,27 +147,19 @@ Matrix transposed_times(const Design& x, ConstView right, Matrix* squares) {
   right = with_contiguous_rows(right, storage);
   const double operations = pass_operations(x, x.rows(), right.cols);
   const Index squared = squares ? squares->cols() : 0;
-  if (x.sparse()) {
+  if (x.sparse() && x.columns_at_hand()) {
     const SparseLines& columns = *x.sparse_columns();
     Matrix result = allocate(x.cols(), right.cols);
     gather_all_lines(columns, right, result, operations);
     if (!squares) return result;
-    *squares = zeros(x.cols(), squared);
-    parallel_slices(x.cols(), operations, [&](Indices cols) {
-      for (Index j = cols[0]; j < cols[0] + cols.size(); ++j) {
-        for (Index k = columns.starts[j]; k < columns.starts[j + 1]; ++k) {
-          for (Index c = 0; c < squared; ++c) {
-            (*squares)(j, c) += square(columns.values[k]) * right(columns.positions[k], c);
-          }
-        }
-      }
-    });
+    *squares = allocate(x.cols(), squared);
+    gather_all_lines<true>(columns, right.col_range(0, squared), *squares, operations);
     return result;
   }
 
   // Wide designs are cut by columns into one result, and tall ones by rows into one each.
   const Index parts = parts_for(operations);
-  const bool by_columns = x.cols() >= 512 * parts;
+  const bool by_columns = !x.sparse() && x.cols() >= 512 * parts;
   std::vector<Matrix> sums(by_columns ? 1 : parts), square_sums(sums.size());
   for (Matrix& sum : sums) sum = zeros(x.cols(), right.cols);
   for (Matrix& sum : square_sums) sum = zeros(x.cols(), squared);
@@ -172,6 +167,13 @@ Matrix transposed_times(const Design& x, ConstView right, Matrix* squares) {
     const Indices rows = by_columns ? x.all_rows() : part_of(x.all_rows(), part, parts);
     const Indices cols = by_columns ? part_of(x.all_cols(), part, parts, 8) : x.all_cols();
     const Index own = by_columns ? 0 : part;
+    if (const SparseLines* lines = x.sparse_rows()) {
+      for (Index i = rows[0]; i < rows[0] + rows.size(); ++i) {
+        scatter_line(*lines, i, &right(i, 0), sums[own]);
+        if (squares) scatter_line<true>(*lines, i, &right(i, 0), square_sums[own]);
+      }
+      return;
+    }
     for_each_tile(x, rows, cols, [&](Index i, Index j, MatrixView tile) {
       const ConstView factors = right.row_range(rows[i], tile.rows);
       multiply(sums[own].middleRows(cols[j], tile.cols), tile.transposed(), factors, Update::add);

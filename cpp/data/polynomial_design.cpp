@@ -43,9 +43,10 @@ class PolynomialDesign final : public Design {
 
   bool stored_by_columns() const override { return true; }
 
-  // Each factor brings its input's rounding, which centring has made relatively larger.
+  const Design& source() const override { return *inputs_; }
+
   Array resolution() const override {
-    const Array inputs = inputs_->resolution() * (1 + (centre_.array() / scale_.array()).abs());
+    const Array inputs = inputs_->resolution();
     Array result = Array::Zero(cols());
     for (Index t = 0; t < cols(); ++t) {
       for (const Index j : factors_.row(t)) result[t] = std::max(result[t], j < 0 ? 0 : inputs[j]);
@@ -63,16 +64,33 @@ class PolynomialDesign final : public Design {
   MatrixOf<Index> factors_;
 };
 
+// A row for each term, listing its factors and ending early at -1.
+MatrixOf<Index> list_factors(Index inputs, Index degree) {
+  IndexList flat;
+  for (Index length = 1; length <= degree; ++length) {
+    for (IndexList term(length, 0);;) {
+      flat.insert(flat.end(), term.begin(), term.end());
+      flat.insert(flat.end(), degree - length, -1);
+      const auto saturated = std::find(term.begin(), term.end(), inputs - 1);
+      if (saturated == term.begin()) break;
+      std::fill(saturated - 1, term.end(), saturated[-1] + 1);
+    }
+  }
+  return Eigen::Map<MatrixOf<Index>>(flat.data(), std::ssize(flat) / degree, degree);
+}
+
 }  // namespace
 
 std::shared_ptr<Design> polynomial_design(DesignPtr inputs, Vector centre, Vector scale,
-                                          MatrixOf<Index> factors) {
+                                          Index degree) {
   const Index count = inputs->cols();
-  require(centre.size() == count && scale.size() == count && factors.size() > 0 &&
-              factors.maxCoeff() < count && factors.col(0).minCoeff() >= 0,
-          "The polynomial's terms do not fit its ", count, " inputs.");
+  double terms = 1;
+  for (Index k = 1; k <= std::min<Index>(degree, 100); ++k) terms *= double(count + k) / double(k);
+  require(centre.size() == count && scale.size() == count && degree >= 1 && degree <= 100 &&
+              terms < 1e6,
+          "The polynomial's degree or scaling does not fit its ", count, " inputs.");
   return std::make_shared<PolynomialDesign>(std::move(inputs), std::move(centre), std::move(scale),
-                                            std::move(factors));
+                                            list_factors(count, degree));
 }
 
 }  // namespace thetahat

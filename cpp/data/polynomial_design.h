@@ -5,9 +5,9 @@
 
 namespace thetahat {
 
-// Column t is the product of (inputs[:, j] - centre[j]) / scale[j] over the j in row t of
-// `factors`. A row ends early at -1.
+// The products of 1 to `degree` columns of (inputs - centre) / scale: by rising degree, and within
+// a degree in lexicographic order of their factors.
 std::shared_ptr<Design> polynomial_design(DesignPtr inputs, Vector centre, Vector scale,
-                                          MatrixOf<Index> factors);
+                                          Index degree);
 
 }  // namespace thetahat

@@ -153,6 +153,10 @@ class SparseDesign final : public Design {
   bool sparse() const override { return true; }
   const SparseLines* sparse_rows() const override { return lines(true); }
   const SparseLines* sparse_columns() const override { return lines(false); }
+  bool columns_at_hand() const override {
+    std::lock_guard lock(storage_->mutex);
+    return !by_rows_ || storage_->transposed;
+  }
   double entries() const override { return double(storage_->given.entries()); }
 
   // Only a column without zeros can have an offset much larger than its spread.

@@ -6,54 +6,60 @@
 
 namespace thetahat {
 
-inline double sparse_dot(const SparseLines& lines, Index line, const double* dense,
-                         Index stride = 1) {
-  double even = 0, odd = 0;  // Two sums hide the latency of one.
-  Index k = lines.starts[line];
-  const Index end = lines.starts[line + 1];
-  for (; k + 1 < end; k += 2) {
-    even = multiply_add(lines.values[k], dense[lines.positions[k] * stride], even);
-    odd = multiply_add(lines.values[k + 1], dense[lines.positions[k + 1] * stride], odd);
-  }
-  if (k < end) even = multiply_add(lines.values[k], dense[lines.positions[k] * stride], even);
-  return even + odd;
+template <bool Squared>
+EIGEN_ALWAYS_INLINE double entry(const double* values, Index k) {
+  return Squared ? square(values[k]) : values[k];
 }
 
-inline void sparse_add(const SparseLines& lines, Index line, double factor, double* dense,
-                       Index stride = 1) {
-  for (Index k = lines.starts[line], end = lines.starts[line + 1]; k < end; ++k) {
-    double& target = dense[lines.positions[k] * stride];
-    target = multiply_add(factor, lines.values[k], target);
-  }
-}
-
-// out = line · dense.
-inline void gather_line(const SparseLines& lines, Index line, ConstView dense, double* out) {
+// out = line · dense, with the line's values squared if `Squared`.
+template <bool Squared = false>
+EIGEN_ALWAYS_INLINE void gather_line(const SparseLines& lines, Index line, ConstView dense,
+                                     double* out) {
   using P = Pack<double>;
+  const Index first = lines.starts[line], last = lines.starts[line + 1];
+  const double* values = lines.values;
+  const auto row = [&, at = lines.positions](Index k) {
+    return dense.data + at[k] * dense.row_stride;
+  };
   Index c = 0;
   for (; c + kLanes<double> <= dense.cols; c += kLanes<double>) {
     P sum = 0.0;
-    for (Index k = lines.starts[line]; k < lines.starts[line + 1]; ++k) {
-      sum = multiply_add(P(lines.values[k]), P::load(&dense(lines.positions[k], c)), sum);
-    }
+    for (Index k = first; k < last; ++k)
+      sum = multiply_add(P(entry<Squared>(values, k)), P::load(row(k) + c), sum);
     sum.store(out + c);
   }
-  for (; c < dense.cols; ++c) out[c] = sparse_dot(lines, line, &dense(0, c), dense.row_stride);
+  for (; c < dense.cols; ++c) {
+    double even = 0, odd = 0;  // Two sums hide the latency of one.
+    Index k = first;
+    for (; k + 1 < last; k += 2) {
+      even = multiply_add(entry<Squared>(values, k), row(k)[c], even);
+      odd = multiply_add(entry<Squared>(values, k + 1), row(k + 1)[c], odd);
+    }
+    out[c] = even + (k < last ? multiply_add(entry<Squared>(values, k), row(k)[c], odd) : odd);
+  }
 }
 
 // dense += lineᵀ factors.
-inline void scatter_line(const SparseLines& lines, Index line, const double* factors,
-                         MatrixView dense) {
+template <bool Squared = false>
+EIGEN_ALWAYS_INLINE void scatter_line(const SparseLines& lines, Index line, const double* factors,
+                                      MatrixView dense) {
   using P = Pack<double>;
+  const Index first = lines.starts[line], last = lines.starts[line + 1];
+  const double* values = lines.values;
+  const auto row = [&, at = lines.positions](Index k) {
+    return dense.data + at[k] * dense.row_stride;
+  };
   Index c = 0;
   for (; c + kLanes<double> <= dense.cols; c += kLanes<double>) {
     const P factor = P::load(factors + c);
-    for (Index k = lines.starts[line]; k < lines.starts[line + 1]; ++k) {
-      double* target = &dense(lines.positions[k], c);
-      multiply_add(P(lines.values[k]), factor, P::load(target)).store(target);
-    }
+    for (Index k = first; k < last; ++k)
+      multiply_add(P(entry<Squared>(values, k)), factor, P::load(row(k) + c)).store(row(k) + c);
   }
-  for (; c < dense.cols; ++c) sparse_add(lines, line, factors[c], &dense(0, c), dense.row_stride);
+  for (; c < dense.cols; ++c) {
+    const double factor = factors[c];
+    for (Index k = first; k < last; ++k)
+      row(k)[c] = multiply_add(factor, entry<Squared>(values, k), row(k)[c]);
+  }
 }
 
 }  // namespace thetahat

@@ -24,6 +24,7 @@ void require_finite_value(const Design& x, Index i, Index j, double value) {
 }  // namespace
 
 void require_finite(const Design& x) {
+  if (&x.source() != &x) return require_finite(x.source());
   if (x.sparse()) {
     const SparseLines& rows = *x.sparse_rows();
     for (Index i = 0; i < x.rows(); ++i) {

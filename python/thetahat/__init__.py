@@ -1,16 +1,36 @@
 """Fast, exact regression and small neural nets on CPUs."""
 
 from thetahat._config import VERSION, configure_threads, show_config
+from thetahat.linear.elastic_net import ElasticNet, Lasso, enet_path, lasso_path
+from thetahat.linear.elastic_net_cv import ElasticNetCV, LassoCV
+from thetahat.linear.logistic import LogisticRegression, SeparationWarning, logistic_path
+from thetahat.linear.logistic_cv import LogisticRegressionCV
 from thetahat.linear.path import Path
+from thetahat.linear.polynomial import PolynomialRegression, PolynomialRegressionCV
 from thetahat.linear.ridge import LinearRegression, Ridge, ridge_path
 from thetahat.linear.ridge_cv import RidgeCV
+from thetahat.linear.sgd import SGDClassifier, SGDRegressor
 
 __version__ = VERSION
 __all__ = [
+    "ElasticNet",
+    "ElasticNetCV",
+    "Lasso",
+    "LassoCV",
     "LinearRegression",
+    "LogisticRegression",
+    "LogisticRegressionCV",
     "Path",
+    "PolynomialRegression",
+    "PolynomialRegressionCV",
     "Ridge",
     "RidgeCV",
+    "SGDClassifier",
+    "SGDRegressor",
+    "SeparationWarning",
+    "enet_path",
+    "lasso_path",
+    "logistic_path",
     "ridge_path",
     "show_config",
 ]

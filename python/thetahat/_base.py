@@ -4,13 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError, UndefinedMetricWarning
 from sklearn.utils import Tags
 
 from thetahat import _checks, _native
 from thetahat._types import Data, Floats
-from thetahat.inputs import Features, Matrix, read_targets, read_weights
+from thetahat.inputs import Features, Matrix, read_targets, read_weights, require_same_order
 
 
 class Estimator(BaseEstimator):
@@ -19,9 +19,15 @@ class Estimator(BaseEstimator):
     _features: Features
     n_features_in_: int
 
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the `locals()` of `__init__` unchanged, as scikit-learn expects."""
+        self.__dict__.update(
+            item for item in arguments.items() if item[0] not in ("self", "__class__")
+        )
+
     def _commit(self, features: Features, **fitted: object) -> Self:
         """Replace the fitted state. Every fit ends with this, and changes nothing before it."""
-        state = vars(self)
+        state = self.__dict__
         fitted.update(_features=features, n_features_in_=features.columns)
         if features.names is not None:
             fitted["feature_names_in_"] = np.array(features.names, dtype=object)
@@ -55,6 +61,7 @@ class Regressor(RegressorMixin):
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The coefficient of determination, R², averaged over the targets."""
+        require_same_order(X, y=y, sample_weight=sample_weight)
         predicted = np.asarray(self.predict(X))
         rows = len(predicted)
         return r_squared(read_targets(y, rows), predicted, read_weights(sample_weight, rows))
@@ -63,6 +70,69 @@ class Regressor(RegressorMixin):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+class Classifier(ClassifierMixin):
+    """Predictions from a model's logits: one column for two classes, else one for each."""
+
+    classes_: NDArray[Any]
+    _multilabel: bool
+
+    def _logits(self, X: Data) -> Floats:
+        raise NotImplementedError
+
+    def _stream_classes(self, classes: Data) -> Data:
+        """All the classes of a stream, given the `classes` argument of `partial_fit`."""
+        if self.class_weight == "balanced":
+            raise ValueError(
+                "class_weight 'balanced' is not supported for partial_fit, as one batch can't tell "
+                "the balance. Pass a dict of weights."
+            )
+        if not self.__sklearn_is_fitted__():
+            if classes is None:
+                raise ValueError("classes must be passed on the first call to partial_fit.")
+            return classes
+        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(
+                f"classes={classes} is not the same as on the first call: {self.classes_}."
+            )
+        return self.classes_
+
+    def predict(self, X: Data) -> NDArray[Any]:
+        """The likeliest class of each row, or for several labels a matrix of 0 and 1."""
+        logits = self._logits(X)
+        if self._multilabel:
+            return (logits > 0).astype(np.int64)
+        return self.classes_.take(
+            logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(axis=1)
+        )
+
+    def predict_proba(self, X: Data) -> Floats:
+        """The probability of each class in `classes_`, or of each label."""
+        return self._probabilities(self._logits(X), logarithms=False)
+
+    def predict_log_proba(self, X: Data) -> Floats:
+        """The logarithms of `predict_proba`, finite even where that rounds to zero."""
+        return self._probabilities(self._logits(X), logarithms=True)
+
+    def _probabilities(self, logits: Floats, *, logarithms: bool) -> Floats:
+        if self._multilabel:
+            return independent_probabilities(logits, logarithms=logarithms)
+        return _native.class_probabilities(logits, logarithms)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The share of rows that are predicted correctly, in all their labels."""
+        require_same_order(X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def independent_probabilities(logits: Floats, *, logarithms: bool) -> Floats:
+    return _native.class_probabilities(logits.ravel(), logarithms)[:, 1].reshape(logits.shape)
 
 
 def r_squared(observed: NDArray[Any], predicted: Floats, weights: Floats | None) -> float:

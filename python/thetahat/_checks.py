@@ -26,7 +26,7 @@ def number(
 ) -> float:
     """`value` as a float. `ends` says which ends of the interval belong to it."""
     if (type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))) and (
-        (value >= low if ends[0] == "[" else low < float(value))
+        (float(value) >= low if ends[0] == "[" else float(value) > low)
         and (value <= high if ends[1] == "]" else value < high)
     ):
         return float(value)

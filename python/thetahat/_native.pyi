@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -23,6 +23,7 @@ class Design:
     def shape(self) -> tuple[int, int]: ...
     @property
     def sparse(self) -> bool: ...
+    label: str
     def read(self, rows: Rows | None = None) -> Floats: ...
     def require_finite(self) -> None: ...
     def set_names(self, names: Sequence[str], /) -> None: ...
@@ -40,9 +41,7 @@ def sparse_design(
 
 # Each column is float64 or float32 values, or int32 codes with the level to indicate.
 def frame_design(columns: Sequence[tuple[NDArray[Any], int]], /) -> Design: ...
-def polynomial_design(
-    inputs: _Matrix, centre: Floats, scale: Floats, factors: Integers, /
-) -> Design: ...
+def polynomial_design(inputs: _Matrix, centre: Floats, scale: Floats, degree: int, /) -> Design: ...
 
 class Moments:
     features: int
@@ -63,6 +62,8 @@ class Dataset:
     targets: int
     fit_intercept: bool
     small: bool
+    sparse: bool
+    offsets: Floats
     def __init__(
         self, X: _Matrix, y: NDArray[Any], weights: Floats | None, fit_intercept: bool, /
     ) -> None: ...
@@ -110,3 +111,114 @@ def solve_ridge(
 def leave_one_out(
     data: Dataset, moments: Moments | None, alphas: Floats, standardize: bool, keep_rows: bool, /
 ) -> LeaveOneOut: ...
+
+# Penalised paths
+
+class PenaltyShape:
+    def __init__(
+        self, l1_ratio: float, factors: Floats | None, standardize: bool, positive: bool, /
+    ) -> None: ...
+
+class Limits:
+    tolerance: float
+    max_iterations: int
+    def __init__(self, tolerance: float, max_iterations: int, /) -> None: ...
+
+class PathPoints:
+    # Sparse rows, one for each point and output.
+    starts: Integers
+    features: Integers
+    values: Floats
+    intercepts: Floats
+    # One entry for each point.
+    loss: Floats
+    validation: Floats
+    gap: Floats
+    iterations: Integers
+    shortfall: float | None  # The largest gap of the points that did not converge.
+    diverging: list[int]  # The features that have no finite optimum at the last point.
+    def dense(self, features: int, first: int = 0, count: int | None = None) -> LinearFits: ...
+
+class PathDriver:
+    def __len__(self) -> int: ...
+    def largest_alphas(self) -> Floats: ...
+    def advance(self, alphas: Floats, /) -> list[PathPoints]: ...
+    def warm_start(self, path: int, coef: Floats, intercept: Floats, /) -> None: ...
+
+# Paths are ordered by set, then by shape, then by target.
+def elastic_net_from_moments(
+    sets: Sequence[Moments], fit_intercept: bool, shapes: list[PenaltyShape], limits: Limits, /
+) -> PathDriver: ...
+def elastic_net_from_rows(
+    sets: Sequence[Dataset],
+    validation: Sequence[Floats | None],
+    shapes: list[PenaltyShape],
+    limits: Limits,
+    /,
+) -> PathDriver: ...
+
+# Logistic regression. A data set's target holds class numbers. `theta` is the flat form of a
+# (1 + features) x outputs matrix, intercepts first, for the columns less their `offsets`.
+
+def logistic_paths(
+    sets: Sequence[Dataset],
+    classes: int,
+    shapes: list[PenaltyShape],
+    firth: bool,
+    limits: Limits,
+    /,
+) -> PathDriver: ...
+
+class LogLoss:
+    offsets: Floats
+    def __init__(self, data: Dataset, classes: int, /) -> None: ...
+    # The weighted mean loss, and its negative gradient.
+    def evaluate(self, theta: Floats, /) -> tuple[float, Floats]: ...
+    # At the theta that was evaluated last, from about `share` of the rows.
+    def hessian(self, share: float = 1.0, rough: bool = False, exact: bool = True) -> Floats: ...
+
+class Passes(Protocol):
+    def evaluate(self, theta: Floats, /) -> tuple[float, Floats]: ...
+    def hessian(self, theta: Floats, share: float, rough: bool, /) -> Floats: ...
+
+def remote_logistic_path(
+    passes: Passes,
+    rows: int,
+    fit_intercept: bool,
+    class_totals: Floats,
+    offsets: Floats,
+    variance: Floats,
+    shape: PenaltyShape,
+    limits: Limits,
+    /,
+) -> PathDriver: ...
+def log_losses(data: Dataset, classes: int, rows: Rows | None, fits: LinearFits, /) -> Floats: ...
+def class_probabilities(logits: Floats, logarithms: bool, /) -> Floats: ...
+
+# Stochastic gradient descent
+
+class SgdOptions:
+    logistic: bool
+    l1: float
+    l2: float
+    rate: float
+    horizon: float
+    power: float
+    weight_scale: float
+    gains: Floats
+    intercept_gain: float
+    centres: Floats
+    guarded: bool
+    shuffle: bool
+    seed: int
+    average_from: float
+    average_every: int
+
+def sgd_epochs(
+    outputs: Sequence[Dataset],
+    rows: Rows | None,
+    labels: Floats,
+    options: SgdOptions,
+    state: Floats,
+    counts: Floats,
+) -> Floats: ...

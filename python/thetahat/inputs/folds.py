@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from numbers import Number
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.model_selection import PredefinedSplit, check_cv
 
 from thetahat import _checks
@@ -27,7 +30,7 @@ class Folds:
     def read(
         cls, cv: Data, X: Data, y: Data, groups: Data, rows: int, *, stratified: bool = False
     ) -> "Folds":
-        if cv is None or _checks.is_integer(cv):
+        if cv is None or isinstance(cv, Number | str):
             count = _checks.integer("cv", 5 if cv is None else cv, 2)
             if groups is not None:
                 raise ValueError(
@@ -37,14 +40,16 @@ class Folds:
                 raise ValueError(f"Cannot make cv={count} folds of n_samples={rows} rows.")
             if not stratified:
                 return cls(rows, consecutive_folds(rows, count))
-        elif isinstance(cv, np.ndarray) and cv.shape == (rows,):
-            cv = PredefinedSplit(cv)
+        elif _are_fold_labels(cv):
+            cv = _labelled_splits(np.asarray(cv), rows)
         splitter = check_cv(cv, y, classifier=stratified)
         pairs = [(_indices(a, rows), _indices(b, rows)) for a, b in splitter.split(X, y, groups)]
         if not pairs:
             raise ValueError(
                 "cv gave no splits. A generator can be used only once: make it a list."
             )
+        for fold, (train, test) in enumerate(pairs):
+            require_weight(fold, len(train), len(test))
         tests: list[Rows] = [test for _, test in pairs]
         return cls(
             rows, tests, None if _is_partition(pairs, rows) else [train for train, _ in pairs]
@@ -80,6 +85,22 @@ def require_weight(fold: int, training: float, validation: float) -> None:
         raise ValueError(
             f"Split {fold} has no {part} rows with a positive weight. Use fewer or shuffled folds."
         )
+
+
+def _are_fold_labels(cv: Data) -> bool:
+    if isinstance(cv, list | tuple):
+        return len(cv) > 0 and np.isscalar(cv[0])
+    return len(getattr(cv, "shape", ())) == 1
+
+
+def _labelled_splits(labels: NDArray[Any], rows: int) -> PredefinedSplit:
+    """Each distinct label is a fold. As in `PredefinedSplit`, -1 marks rows that are never held out."""
+    if len(labels) != rows or (labels != labels).any():
+        raise ValueError(f"cv must name a fold for each of the {rows} rows, with none missing.")
+    folds = np.unique(labels, return_inverse=True)[1]
+    return PredefinedSplit(
+        np.where(labels == -1, -1, folds) if labels.dtype.kind in "if" else folds
+    )
 
 
 def _indices(chosen: Data, rows: int) -> Integers:

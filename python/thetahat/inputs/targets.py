@@ -7,6 +7,7 @@ from narwhals.dependencies import get_pandas
 from numpy.typing import NDArray
 from scipy import sparse
 
+from thetahat import _native
 from thetahat._types import Data, Floats
 from thetahat.inputs.arrays import numeric_array
 
@@ -63,6 +64,13 @@ def read_targets(y: Data, rows: int) -> NDArray[Any]:
         raise ValueError(f"y must have shape (rows,) or (rows, targets), not {targets.shape}.")
     require_rows("y", len(targets), rows)
     return targets
+
+
+def target_moments(targets: NDArray[Any], weights: Floats | None) -> tuple[Floats, Floats]:
+    """The mean and variance of each target, which must be finite."""
+    design = _native.dense_design(targets)
+    design.label = "y"
+    return _native.Dataset(design, targets, weights, True).mean_and_variance()
 
 
 def read_weights(sample_weight: Data, rows: int) -> Floats | None:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thetahat import _checks, _native
-from thetahat._base import Estimator, Regressor
+from thetahat._base import Classifier, Estimator, Regressor
 from thetahat._types import Data, Floats
-from thetahat.inputs import Features, Matrix, read_targets, read_weights
+from thetahat.inputs import Features, Matrix, read_targets, read_weights, require_same_order
 
 
 class Training(NamedTuple):
@@ -22,6 +22,7 @@ class Training(NamedTuple):
 
     @classmethod
     def read(cls, X: Data, y: Data, sample_weight: Data, fit_intercept: bool) -> "Training":
+        require_same_order(X, y=y, sample_weight=sample_weight)
         features, matrix = Features.learn(X)
         return cls.of(features, matrix, y, sample_weight, fit_intercept)
 
@@ -35,6 +36,11 @@ class Training(NamedTuple):
             matrix, targets, weights, _checks.flag("fit_intercept", fit_intercept)
         )
         return cls(features, matrix, targets, weights, data)
+
+    @property
+    def weighted_rows(self) -> int:
+        """The rows that have weight."""
+        return self.data.rows if self.weights is None else int(np.count_nonzero(self.weights))
 
     @property
     def total_weight(self) -> float:
@@ -53,6 +59,18 @@ class LinearModel(Estimator):
         self._require_fitted()
         return np.array(self._features.encoded_names(), dtype=object)
 
+    def _last_fit(self, outputs: int, features: int) -> tuple[Floats, Floats] | None:
+        """With `warm_start`, the coefficients and intercepts to start from, a row for each output."""
+        if not (_checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()):
+            return None
+        coef = np.atleast_2d(self.coef_)
+        if coef.shape != (outputs, features):
+            raise ValueError(
+                f"warm_start would go on from coefficients of shape {coef.shape}, but this data "
+                f"needs {(outputs, features)}. Set warm_start=False."
+            )
+        return coef, np.broadcast_to(self.intercept_, outputs)
+
     def _output(self, X: Data) -> Floats:
         return _native.predict(self._read(X), self.coef_, self.intercept_)
 
@@ -63,8 +81,23 @@ class LinearRegressor(Regressor, LinearModel):
         return self._output(X)
 
 
+class LinearClassifier(Classifier, LinearModel):
+    def decision_function(self, X: Data) -> Floats:
+        """The log odds of the second class, or with more classes a logit for each."""
+        logits = self._output(X)
+        return logits[:, 0] if logits.shape[1] == 1 else logits
+
+    def _logits(self, X: Data) -> Floats:
+        return self._output(X)
+
+
 def coefficients(
-    coef: Floats, intercept: Floats, y_dimensions: int, *, keep_column: bool = False
+    coef: Floats,
+    intercept: Floats,
+    y_dimensions: int,
+    fit_intercept: bool = True,
+    *,
+    keep_column: bool = False,
 ) -> dict[str, Any]:
     """`coef_` and `intercept_` in scikit-learn's shapes, from one row for each target.
 
@@ -73,4 +106,7 @@ def coefficients(
     if y_dimensions == 1:
         return {"coef_": coef[0].copy(), "intercept_": intercept[0]}
     flat = len(coef) == 1 and not keep_column
-    return {"coef_": (coef[0] if flat else coef).copy(), "intercept_": intercept.copy()}
+    return {
+        "coef_": (coef[0] if flat else coef).copy(),
+        "intercept_": intercept.copy() if fit_intercept else 0.0,
+    }

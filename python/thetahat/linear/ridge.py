@@ -7,8 +7,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from thetahat import _checks, _native
 from thetahat._types import Data, Floats
+from thetahat.linear import elastic_net_solver
 from thetahat.linear.base import LinearRegressor, Training, coefficients
 from thetahat.linear.path import Path, geometric_grid, read_grid, read_penalties
+from thetahat.linear.penalised import penalty_shapes, read_limits
 
 _NO_PENALTY = np.zeros(1)
 _MAX_ITER = 20_000
@@ -32,7 +34,7 @@ class LinearRegression(LinearRegressor):
     intercept_ : float or array of shape (targets,)
     rank_ : int or None
         The rank of X, after centring if there is an intercept. None if an iterative solve found
-        it to be deficient without counting by how much.
+        it to be deficient without counting by how much, and with `positive`.
 
     Examples
     --------
@@ -44,17 +46,23 @@ class LinearRegression(LinearRegressor):
     def __init__(
         self, *, fit_intercept: bool = True, tol: float = 1e-6, positive: bool = False
     ) -> None:
-        self.fit_intercept = fit_intercept
-        self.tol = tol
-        self.positive = positive
+        self._keep_parameters(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
         training = Training.read(X, y, sample_weight, self.fit_intercept)
+        if _checks.flag("positive", self.positive):
+            solved = fit_positive(training, _NO_PENALTY, False, self.tol, None)
+            shaped = coefficients(
+                solved.coef, solved.intercept, training.y.ndim, self.fit_intercept, keep_column=True
+            )
+            return self._commit(training.features, **shaped, rank_=None)
         fits = fit_ridge(training.data, _NO_PENALTY, tol=self.tol)
         return self._commit(
             training.features,
-            **coefficients(fits.coef, fits.intercept, training.y.ndim, keep_column=True),
+            **coefficients(
+                fits.coef, fits.intercept, training.y.ndim, self.fit_intercept, keep_column=True
+            ),
             rank_=fits.rank if fits.rank >= 0 else None,
         )
 
@@ -97,22 +105,26 @@ class Ridge(LinearRegressor):
         tol: float = 1e-6,
         positive: bool = False,
     ) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.standardize = standardize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.positive = positive
+        self._keep_parameters(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
         training = Training.read(X, y, sample_weight, self.fit_intercept)
         targets = training.data.targets
         alphas, own = distinct_alphas(self.alpha, targets)
+        if _checks.flag("positive", self.positive):
+            each = np.repeat(alphas, targets)[own]
+            solved = fit_positive(training, each, self.standardize, self.tol, self.max_iter)
+            shaped = coefficients(
+                solved.coef, solved.intercept, training.y.ndim, self.fit_intercept
+            )
+            return self._commit(training.features, **shaped, n_iter_=solved.iterations)
         fits = fit_ridge(training.data, alphas, self.standardize, self.tol, self.max_iter)
         return self._commit(
             training.features,
-            **coefficients(fits.coef[own], fits.intercept[own], training.y.ndim),
+            **coefficients(
+                fits.coef[own], fits.intercept[own], training.y.ndim, self.fit_intercept
+            ),
             n_iter_=np.full(targets, max(fits.iterations, 1)),
         )
 
@@ -168,6 +180,17 @@ def fit_ridge(
     return fits
 
 
+def fit_positive(
+    training: Training, alphas: Floats, standardize: bool, tol: float, max_iter: int | None
+) -> elastic_net_solver.Solution:
+    (shape,) = penalty_shapes([0.0], training.features, None, standardize, True)
+    limits = read_limits(tol, _MAX_ITER if max_iter is None else max_iter)
+    data = training.data
+    return elastic_net_solver.solve(
+        data, alphas / training.total_weight, data.fit_intercept, shape, limits
+    )
+
+
 def distinct_alphas(alpha: Any, targets: int) -> tuple[Floats, Any]:
     """The penalties to solve for, and which of the resulting models is each target's own."""
     if type(alpha) is float:
@@ -194,3 +217,21 @@ def ridge_grid(
         squares = squares / np.where(variance > 0, variance, 1)
     squares = squares[squares > 0] if squares.any() else np.ones(1)
     return geometric_grid(10 * squares.sum(), 1e-5 * squares.min(), count)
+
+
+def solve_each(
+    trains: list[_native.Moments],
+    alphas: Floats,
+    fit_intercept: bool,
+    standardize: bool,
+    final: bool,
+) -> list[_native.RidgeFits] | None:
+    """Ridge fits to each set of moments, or None as soon as one of them is too coarse."""
+    solved = []
+    for moments in trains:
+        if (
+            fits := _native.solve_ridge(moments, alphas, fit_intercept, standardize, final)
+        ) is None:
+            return None
+        solved.append(fits)
+    return solved

@@ -1,6 +1,6 @@
 """Ridge with its penalty chosen by cross-validation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,8 +14,8 @@ from thetahat.linear import selection
 from thetahat.linear.base import LinearRegressor, Training, coefficients
 from thetahat.linear.fold_moments import FoldMoments
 from thetahat.linear.path import read_grid, read_penalties
-from thetahat.linear.ridge import distinct_alphas, fit_ridge, ridge_grid
-from thetahat.linear.selection import Curve
+from thetahat.linear.ridge import Ridge, distinct_alphas, fit_ridge, ridge_grid, solve_each
+from thetahat.linear.selection import Curve, fold_losses
 
 
 class RidgeCV(LinearRegressor):
@@ -69,22 +69,17 @@ class RidgeCV(LinearRegressor):
         store_cv_results: bool = False,
         alpha_per_target: bool = False,
     ) -> None:
-        self.alphas = alphas
-        self.fit_intercept = fit_intercept
-        self.standardize = standardize
-        self.scoring = scoring
-        self.cv = cv
-        self.rule = rule
-        self.store_cv_results = store_cv_results
-        self.alpha_per_target = alpha_per_target
+        self._keep_parameters(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
         """Choose the penalty, and fit all rows with it. `groups` goes to the splitter."""
         rule = self._check_options(groups)
         given = read_grid("alphas", self.alphas, allow_zero=self.cv is not None)
+        if isinstance(given, int) and given < 2:
+            raise _checks.refuse("alphas", "a list of penalties, or a count of 2 or more", given)
         training = Training.read(X, y, sample_weight, self.fit_intercept)
         folds = None if self.cv is None else Folds.read(self.cv, X, y, groups, training.data.rows)
-        validation = _Validation(self, training, folds)
+        validation = _Validation(self, X, training, folds)
         grid = validation.default_grid(given) if isinstance(given, int) else given
         (curve,), _ = selection.search(
             lambda grids: [validation.curve(grids[0])],
@@ -109,7 +104,9 @@ class RidgeCV(LinearRegressor):
         fits = validation.refit(alphas)
         return self._commit(
             training.features,
-            **coefficients(fits.coef[own], fits.intercept[own], training.y.ndim),
+            **coefficients(
+                fits.coef[own], fits.intercept[own], training.y.ndim, self.fit_intercept
+            ),
             **fitted,
             alphas_=curve.grid,
             mse_path_=curve.validation,
@@ -144,12 +141,12 @@ class _Given(RegressorMixin, BaseEstimator):
 class _Validation:
     """Ridge's validation errors, by the cheapest route that the data and the options allow."""
 
-    def __init__(self, model: RidgeCV, training: Training, folds: Folds | None) -> None:
-        self._model, self._training, self._folds = model, training, folds
-        self._scorer = check_scoring(_Given(), model.scoring) if model.scoring else None
+    def __init__(self, model: RidgeCV, X: Data, training: Training, folds: Folds | None) -> None:
+        self._model, self._X, self._training, self._folds = model, X, training, folds
+        self._scorer = check_scoring(None, model.scoring) if model.scoring else None
         data = training.data
-        # Leave-one-out needs a Gram matrix however broad the data is.
-        tall = _native.suits_moments(data) if folds else data.features <= data.rows
+        # Leave-one-out needs a Gram matrix however broad the data is: the dual one, if it interpolates.
+        tall = _native.suits_moments(data) if folds else data.features + 1 < training.weighted_rows
         self._moments = FoldMoments(data, None if self._scorer else folds) if tall else None
         self.errors_by_target: list[Floats] = []
         self.row_results: list[Floats] = []
@@ -191,7 +188,7 @@ class _Validation:
         return solve_each(trains, alphas, self._model.fit_intercept, self._model.standardize, final)
 
     def _refit_each_fold(self, folds: Folds, alphas: Floats) -> tuple[Floats, Floats]:
-        _, X, y, weights, data = self._training
+        weights, y, data = self._training.weights, self._training.y, self._training.data
         validation, training = [], []
         for test, (kept, _) in zip(folds.tests, folds.weights(weights), strict=True):
             train = data.reweighted(kept)
@@ -199,14 +196,27 @@ class _Validation:
             training.append(fits.residual_squares(train) / kept.sum())
             own = None if weights is None else weights[test]
             if self._scorer:
-                predicted = _native.predict(X, fits.coef, fits.intercept)[test]
-                by_alpha = predicted.reshape(len(test), len(alphas), *y.shape[1:]).swapaxes(0, 1)
-                validation.append(self._losses(by_alpha, y[test], own))
+                validation.append(
+                    fold_losses(
+                        self._scorer, self._models(fits, alphas), self._X, y[test], test, own
+                    )
+                )
             else:
                 validation.append(
                     fits.residual_squares(data, test) / (len(test) if own is None else own.sum())
                 )
         return np.transpose(validation), np.transpose(training)
+
+    def _models(self, fits: _native.LinearFits, alphas: Floats) -> Iterator[Ridge]:
+        features, _, y, _, data = self._training
+        by_alpha = np.split(fits.coef, len(alphas)), np.split(fits.intercept, len(alphas))
+        for alpha, coef, intercept in zip(alphas, *by_alpha, strict=True):
+            model = Ridge(
+                alpha, fit_intercept=data.fit_intercept, standardize=self._model.standardize
+            )
+            yield model._commit(
+                features, **coefficients(coef, intercept, y.ndim, data.fit_intercept)
+            )
 
     def _leave_one_out(self, alphas: Floats) -> Curve:
         model, (_, _, y, weights, data) = self._model, self._training
@@ -230,7 +240,7 @@ class _Validation:
                 )
             self.row_results.append(np.moveaxis(values, 0, -1))
         self.errors_by_target.append(by_target)
-        rows = data.rows if weights is None else np.count_nonzero(weights)
+        rows = self._training.weighted_rows
         if rows < 2:
             raise ValueError(f"Leave-one-out needs two rows or more, but got n_samples={rows}.")
         standard_error = result.spread / np.sqrt(rows - 1) * (self._scorer is None)
@@ -244,21 +254,3 @@ class _Validation:
         return -np.array(
             [self._scorer(_Given(), each, observed, **options) for each in predictions]
         )
-
-
-def solve_each(
-    trains: list[_native.Moments],
-    alphas: Floats,
-    fit_intercept: bool,
-    standardize: bool,
-    final: bool,
-) -> list[_native.RidgeFits] | None:
-    """Ridge fits to each set of moments, or None as soon as one of them is too coarse."""
-    solved = []
-    for moments in trains:
-        if (
-            fits := _native.solve_ridge(moments, alphas, fit_intercept, standardize, final)
-        ) is None:
-            return None
-        solved.append(fits)
-    return solved

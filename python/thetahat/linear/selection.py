@@ -1,13 +1,15 @@
 """Choosing a penalty from validation errors. All the cross-validated models use this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils import _safe_indexing
 
 from thetahat import _checks
-from thetahat._types import Floats
+from thetahat._types import Data, Floats, Rows
 
 RULES = ("min", "1se")
 
@@ -53,7 +55,7 @@ class Curve:
         if len(self.grid) < 2 or self.best != end % len(self.grid) or self.grid[end] == 0:
             return False
         pair = self.grid[[end, neighbour]]
-        decades = abs(np.log10(pair[0] / pair[1])) if pair[1] else 1
+        decades = np.ptp(np.log10(pair)) if pair[1] else 1
         gain = self.mean[neighbour] - self.mean[end]
         return bool(gain > _WORTHWHILE_GAIN * decades * abs(self.mean[end]))
 
@@ -93,6 +95,21 @@ def chosen_alphas(curve: Curve, rule: str) -> dict[str, Any]:
         "alpha_min_": float(curve.grid[curve.choose("min")]),
         "alpha_1se_": float(curve.grid[curve.choose("1se")]),
     }
+
+
+def fold_losses(
+    scorer: Any, models: Iterable[Any], X: Data, observed: Any, rows: Rows, weights: Floats | None
+) -> Floats:
+    """The negated score of each model on some `rows` of the user's X."""
+    held_out = _safe_indexing(X.tocsr() if sparse.issparse(X) else X, np.asarray(rows))
+    options = {} if weights is None else {"sample_weight": weights}
+    return -np.array([scorer(model, held_out, observed, **options) for model in models])
+
+
+def locate(lengths: list[int], point: int) -> tuple[int, int]:
+    """Which stretch of an extended grid holds `point`, and where in it."""
+    stretch = int(np.searchsorted(np.cumsum(lengths), point, side="right"))
+    return stretch, point - sum(lengths[:stretch])
 
 
 def _lowest(curves: list[Curve]) -> int:

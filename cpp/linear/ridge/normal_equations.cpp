@@ -1,4 +1,4 @@
-#include "linear/normal_equations.h"
+#include "linear/ridge/normal_equations.h"
 
 #include <atomic>
 
@@ -20,7 +20,9 @@ NormalEquations::NormalEquations(const Moments& moments, RidgeOptions options)
       options_(options),
       penalty_(Array::Ones(moments.features)),
       noise_(moments.noise()) {
-  if (options.standardize) penalty_ = standard_units(moments.variance().head(moments.features));
+  if (options.standardize)
+    penalty_ = standard_units(options.variance.size() ? options.variance
+                                                      : moments.variance().head(moments.features));
 }
 
 GramSystem NormalEquations::system(double alpha) const {

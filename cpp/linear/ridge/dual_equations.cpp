@@ -1,4 +1,4 @@
-#include "linear/dual_equations.h"
+#include "linear/ridge/dual_equations.h"
 
 #include <numeric>
 
@@ -91,7 +91,7 @@ GramSystem DualEquations::system() const {
 
 // Which rows depend on others must not hinge on the columns' units, so it is judged with each
 // column in units of its own noise. The minimum norm is then taken in the user's units.
-PreciseMatrix DualEquations::solve_unpenalised(Index& rank) const {
+PreciseMatrix DualEquations::solve_unpenalised(PreciseMatrix targets, Index& rank) const {
   const Array in_noise_units = (column_noise_ > 0).select(1 / column_noise_, 0);
   Products judged = row_products(in_noise_units);
   const Array noise = roots_.square() * double((column_noise_ > 0).count());
@@ -99,15 +99,14 @@ PreciseMatrix DualEquations::solve_unpenalised(Index& rank) const {
   const PreciseCholesky dependence(judged.gram.block(0, 0, count, count), noise, judged.rounding);
   rank = dependence.rank();
 
-  PreciseMatrix consistent = targets_;
-  project_out(dependence.null_vectors(), consistent);
+  project_out(dependence.null_vectors(), targets);
   GramSystem independent = system();
   independent.used.assign(dependence.order().begin(), dependence.order().begin() + rank);
   std::sort(independent.used.begin(), independent.used.end());
   independent.rounding = rounding_(independent.used);
   independent.penalty = independent.noise = Array::Zero(rank);
   const PreciseMatrix solved =
-      independent.precise_factor(0).solve(consistent.select_rows(independent.used));
+      independent.precise_factor(0).solve(targets.select_rows(independent.used));
   PreciseMatrix result(count, targets_.cols());
   for (Index i = 0; i < rank; ++i) result.add_row(independent.used[i], 1.0, solved, i);
   return result;
@@ -150,19 +149,26 @@ std::optional<NormalEquations::Solution> DualEquations::solve(const Vector& alph
   const Index count = equations.size(), targets = targets_.cols(), models = alphas.size() * targets;
   NormalEquations::Solution solution{{models, data_.features()}};
   PreciseMatrix multipliers(count, models + 1);  // The last column gives the features' means.
+  // The multipliers have the units of y / X², which would leave the range of doubles first.
+  const double unit = std::exp2(
+      std::round(std::log2(gram_.hi(0, 0) + 1e-280) / 2 - std::log2(targets_.hi.norm() + 1e-140)));
+  PreciseMatrix right = targets_;
+  right.hi *= unit, right.lo *= unit;
   for (Index k = 0; k < alphas.size(); ++k) {
     check_interrupt();
-    PreciseMatrix solved;
+    PreciseMatrix solved = right;
     solution.rank = count;
     if (const auto factor = equations.fast_factor(alphas[k])) {
-      solved = PreciseMatrix(targets_.hi);
       factor->solve(solved.hi);
+      solved.lo.setZero();
     } else if (!equations.extended) {
       return std::nullopt;
-    } else if (alphas[k] == 0) {
-      solved = solve_unpenalised(solution.rank);
     } else {
-      solved = equations.precise_factor(alphas[k]).solve(targets_);
+      // A penalty that is lost in the rounding of dependent rows acts as none.
+      const auto precise =
+          alphas[k] > 0 ? std::optional(equations.precise_factor(alphas[k])) : std::nullopt;
+      solved = precise && precise->rank() == count ? precise->solve(right)
+                                                   : solve_unpenalised(right, solution.rank);
     }
     centre_weighted(solved);
     multipliers.hi.middleCols(k * targets, targets) = solved.hi;
@@ -174,7 +180,7 @@ std::optional<NormalEquations::Solution> DualEquations::solve(const Vector& alph
   const PreciseMatrix combined = combine_rows(multipliers);
   const Vector means = combined.hi.row(models).transpose() + data_.x(precision_).shift();
   const Vector target_means = target_means_.hi.row(0).transpose() + data_.y(precision_).shift();
-  solution.coef = combined.hi.topRows(models) * column_weights_.matrix().asDiagonal();
+  solution.coef = combined.hi.topRows(models) / unit * column_weights_.matrix().asDiagonal();
   for (Index m = 0; m < models; ++m) {
     solution.intercept[m] = target_means[m % targets] - solution.coef.row(m).dot(means);
   }

@@ -1,4 +1,4 @@
-#include "linear/gram_system.h"
+#include "linear/ridge/gram_system.h"
 
 namespace thetahat {
 

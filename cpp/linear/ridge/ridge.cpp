@@ -1,7 +1,7 @@
-#include "linear/ridge.h"
+#include "linear/ridge/ridge.h"
 
-#include "linear/dual_equations.h"
-#include "linear/iterative_ridge.h"
+#include "linear/ridge/dual_equations.h"
+#include "linear/ridge/iterative_ridge.h"
 
 namespace thetahat {
 namespace {

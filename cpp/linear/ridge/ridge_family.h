@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "linear/gram_system.h"
+#include "linear/ridge/gram_system.h"
 
 namespace thetahat {
 

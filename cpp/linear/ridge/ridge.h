@@ -1,7 +1,7 @@
 // Least squares and ridge on data in memory: picks the method by shape, and the precision by need.
 #pragma once
 
-#include "linear/normal_equations.h"
+#include "linear/ridge/normal_equations.h"
 
 namespace thetahat {
 

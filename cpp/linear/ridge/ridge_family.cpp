@@ -1,4 +1,4 @@
-#include "linear/ridge_family.h"
+#include "linear/ridge/ridge_family.h"
 
 #include "core/memory.h"
 #include "core/parallel.h"

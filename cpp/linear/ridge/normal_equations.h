@@ -1,8 +1,8 @@
 // Least squares and ridge from moments.
 #pragma once
 
-#include "linear/gram_system.h"
 #include "linear/linear_fit.h"
+#include "linear/ridge/gram_system.h"
 
 namespace thetahat {
 
@@ -11,6 +11,7 @@ struct RidgeOptions {
   bool standardize = false;
   // Solve as well as the moments allow, rather than ask for better ones.
   bool final = false;
+  Array variance;  // To standardize by, if not that of the moments.
 };
 
 // Minimises RSS + alpha Σ penalty[j] coef[j]², by the minimum norm where that is not unique.

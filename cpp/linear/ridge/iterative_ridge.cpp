@@ -1,4 +1,4 @@
-#include "linear/iterative_ridge.h"
+#include "linear/ridge/iterative_ridge.h"
 
 #include "core/conjugate_gradient.h"
 #include "core/random.h"

@@ -1,7 +1,7 @@
 // Least squares and ridge for wide data, from the n x n products of the rows.
 #pragma once
 
-#include "linear/normal_equations.h"
+#include "linear/ridge/normal_equations.h"
 
 namespace thetahat {
 
@@ -28,7 +28,7 @@ class DualEquations {
     double intercept_eigenvalue = 0;
   };
   Products row_products(const Array& column_weights) const;
-  PreciseMatrix solve_unpenalised(Index& rank) const;
+  PreciseMatrix solve_unpenalised(PreciseMatrix targets, Index& rank) const;
   void centre_weighted(PreciseMatrix& values) const;
   PreciseMatrix combine_rows(const PreciseMatrix& multipliers) const;
 

@@ -1,11 +1,11 @@
-#include "linear/leave_one_out.h"
+#include "linear/ridge/leave_one_out.h"
 
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/product.h"
 #include "data/passes.h"
-#include "linear/dual_equations.h"
-#include "linear/ridge_family.h"
+#include "linear/ridge/dual_equations.h"
+#include "linear/ridge/ridge_family.h"
 
 namespace thetahat {
 namespace {
@@ -78,8 +78,48 @@ Matrix solve_targets(const RidgeFamily& family, const Matrix& projected) {
   return solutions;
 }
 
-bool tally_primal(const Dataset& data, const NormalEquations& equations, const Vector& alphas,
-                  Indices positions, LeaveOneOut& result) {
+// A row that has some direction all but to itself. One minus its leverage cancels to nothing.
+struct LoneRow {
+  Index row;
+  Array residuals, unexplained;
+};
+constexpr double kLeastUnexplained = 1e-6;
+
+// Puts such rows right by fitting without them.
+void refit_without(std::vector<LoneRow>& lone, const Dataset& data, RidgeOptions options,
+                   const Vector& alphas) {
+  IndexList rows, rest;
+  for (const LoneRow& each : lone) rows.push_back(each.row);
+  for (Index i = 0; i < data.rows(); ++i) {
+    if (!std::binary_search(rows.begin(), rows.end(), i)) rest.push_back(i);
+  }
+  const Moments others(data, rest, Precision::extended);
+  const Design &x = data.given_x(), &y = data.given_y();
+  options.final = true;
+  parallel_for(std::ssize(lone), [&](Index m) {
+    auto& [row, residuals, unexplained] = lone[m];
+    IndexList companions = rows;
+    std::erase(companions, row);
+    Moments without(data, companions, Precision::extended);
+    without.merge(others);
+    Vector features(x.cols()), observed(y.cols());
+    x.read({row, 1}, x.all_cols(), features.transpose());
+    y.read({row, 1}, y.all_cols(), observed.transpose());
+    const NormalEquations equations(without, options);
+    for (Index k = 0; k < alphas.size(); ++k) {
+      if (unexplained[k] >= kLeastUnexplained) continue;
+      const LinearFits fits = *equations.solve(alphas.segment(k, 1));
+      const Vector errors = observed - fits.coef * features - fits.intercept;
+      unexplained[k] = std::max(unexplained[k], kEpsilon);
+      for (Index t = 0; t < errors.size(); ++t)
+        residuals[t * unexplained.size() + k] = errors[t] * unexplained[k];
+    }
+  });
+}
+
+bool tally_primal(const Dataset& data, const Moments& centred, RidgeOptions options,
+                  const Vector& alphas, Indices positions, LeaveOneOut& result) {
+  const NormalEquations equations(centred, options);
   const GramSystem system = equations.system(alphas[0]);
   const std::optional<RidgeFamily> family = RidgeFamily::of(system, alphas);
   if (!family) return false;
@@ -98,7 +138,9 @@ bool tally_primal(const Dataset& data, const NormalEquations& equations, const V
   const Array centre = basis.transpose() * means.head(data.features());
   const double from_intercept = data.fit_intercept() ? 1 / moments.weight.hi : 0;
 
-  Tally tally(data, positions, width, scan_parts(x, x.rows(), basis.cols()), result);
+  const Index parts = scan_parts(x, x.rows(), basis.cols());
+  std::vector<std::vector<LoneRow>> lone(parts);
+  Tally tally(data, positions, width, parts, result);
   tally.set_unit(moments.squares().tail(targets).mean() / moments.weight.hi);
   scan(x, x.all_rows(), basis, [&](Index part, Indices rows, MatrixView projected) {
     for (Index i = 0; i < rows.size(); ++i) projected.row(i) -= centre;
@@ -113,9 +155,19 @@ bool tally_primal(const Dataset& data, const NormalEquations& equations, const V
         values = (observed(i, t) - means[data.features() + t]) - values;
       }
       unexplained.row(i) = 1 - data.weight(rows[i]) * (unexplained.row(i).array() + from_intercept);
-      tally.add(part, rows[i], &residuals(i, 0), &unexplained(i, 0));
+      if (unexplained(i, alphas.size() - 1) < kLeastUnexplained) {
+        lone[part].push_back({rows[i], residuals.row(i), unexplained.row(i)});
+      } else {
+        tally.add(part, rows[i], &residuals(i, 0), &unexplained(i, 0));
+      }
     }
   });
+  for (Index part = 1; part < parts; ++part)
+    lone[0].insert(lone[0].end(), lone[part].begin(), lone[part].end());
+  if (options.standardize) options.variance = equations.penalty();
+  if (!lone[0].empty()) refit_without(lone[0], data, options, alphas);
+  for (const LoneRow& each : lone[0])
+    tally.add(0, each.row, each.residuals.data(), each.unexplained.data());
   tally.finish();
   return true;
 }
@@ -168,7 +220,7 @@ LeaveOneOut leave_one_out(const Dataset& data, Moments* moments, const Vector& a
     const Vector family = alphas.segment(first, last - first);
     if (!moments && !dual) dual.emplace(data, standardize, false, precision);
     const RidgeOptions options{data.fit_intercept(), standardize, precision == Precision::extended};
-    if (moments ? tally_primal(data, {*moments, options}, family, {first, last - first}, result)
+    if (moments ? tally_primal(data, *moments, options, family, {first, last - first}, result)
                 : tally_dual(data, *dual, family, {first, last - first}, result)) {
       first = last;
       continue;

@@ -1,0 +1,160 @@
+#include "linear/logistic/logistic.h"
+
+#include <numeric>
+
+#include "core/errors.h"
+#include "data/column_summary.h"
+#include "data/passes.h"
+#include "linear/logistic/firth.h"
+#include "linear/logistic/newton.h"
+
+namespace thetahat {
+namespace {
+
+// A start from a sample of 1 / kSampleRatio of the rows spares the first passes over them all.
+constexpr Index kSampleRatio = 16;
+constexpr Index kRowsPerVariable = 30;
+
+// Moves `theta` to within the sample's own statistical error of the optimum.
+void start_from_sample(const LogLoss& loss, const Penalty& penalty, double null_loss,
+                       Vector& theta) {
+  const Likelihood::Shape shape = loss.shape();
+  const Index count = shape.rows / kSampleRatio;
+  if (shape.sparse || count < kRowsPerVariable * shape.size() + 500) return;
+  LogLoss sample = loss.sampled(count);
+  try {
+    Vector found = theta;
+    start_from_sample(sample, penalty, null_loss, found);
+    const double noise = null_loss * double(shape.size()) / double(count);
+    const Report report =
+        Newton(sample, null_loss, {.max_iterations = 15}).minimize(penalty, found, noise);
+    if (report.converged) theta = found;
+  } catch (const BadInput&) {
+    // The first pass over all rows raises it again, with the row's true number.
+  }
+}
+
+class LogisticLoss final : public PathLoss {
+ public:
+  LogisticLoss(std::shared_ptr<const Labels> labels, bool intercept, Limits limits)
+      : labels_(std::move(labels)), intercept_(intercept), limits_(limits) {}
+
+  void cover(DesignPtr x, bool firth) {
+    in_memory_ = std::make_unique<LogLoss>(std::move(x), labels_, intercept_);
+    if (firth) return cover(std::make_unique<FirthLoss>(*in_memory_));
+    newton_.emplace(*in_memory_, labels_->null_loss(intercept_), limits_);
+  }
+
+  void cover(std::unique_ptr<Likelihood> likelihood) {
+    other_ = std::move(likelihood);
+    newton_.emplace(*other_, labels_->null_loss(intercept_), limits_);
+  }
+
+  Index outputs() const override { return labels_->outputs(); }
+  Vector null_intercepts() const override { return labels_->null_intercepts(intercept_); }
+  void restrict_to(const WorkingSet& working_set) override { cover(working_set.design(), false); }
+  Vector slopes() override { return newton_->slopes(); }
+
+  Report solve(const Penalty& penalty, Vector& theta) override {
+    const Index count = outputs();
+    if (!intercept_) theta.head(count).setZero();
+    if (theta.size() == count) return {.loss = labels_->null_loss(intercept_)};
+    if (!newton_->started() && !other_ && theta.tail(theta.size() - count).isZero(0)) {
+      start_from_sample(*in_memory_, penalty, labels_->null_loss(intercept_), theta);
+    }
+    Report report = newton_->minimize(penalty, theta);
+    if (count > 1) {
+      // Adding the same to all classes changes nothing, so where no L1 term decides, the sum is
+      // zero.
+      Eigen::Map<Matrix> rows(theta.data(), theta.size() / count, count);
+      for (Index j = 0; j < rows.rows(); ++j) {
+        if (penalty.l1[j * count] == 0) rows.row(j).array() -= rows.row(j).mean();
+      }
+      newton_->accept_equivalent(theta);
+    }
+    return report;
+  }
+
+  double to_residuals(MatrixView predictions) const override {
+    labels_->to_residuals({0, predictions.rows}, predictions);
+    for (Index i = 0; i < predictions.rows; ++i) {
+      for (Index k = 0; k < predictions.cols; ++k) predictions(i, k) /= labels_->total;
+    }
+    return 0;
+  }
+
+ private:
+  std::shared_ptr<const Labels> labels_;
+  bool intercept_;
+  Limits limits_;
+  std::unique_ptr<LogLoss> in_memory_;
+  std::unique_ptr<Likelihood> other_;
+  std::optional<Newton> newton_;
+};
+
+// Screening copies the working set's columns, which pays only if they are a small part of the data.
+bool worth_screening(const Design& x, const std::vector<PenaltyShape>& shapes) {
+  const auto sparse_model = [](const PenaltyShape& shape) { return shape.l1_ratio > 0; };
+  return std::any_of(shapes.begin(), shapes.end(), sparse_model) && x.cols() > 150 &&
+         (x.sparse() || x.rows() < 50 * x.cols());
+}
+
+}  // namespace
+
+PathDriver logistic_paths(std::vector<Dataset> sets, Index classes,
+                          const std::vector<PenaltyShape>& shapes, bool firth, Limits limits) {
+  const Design& x = sets[0].x();
+  const bool screened = worth_screening(x, shapes);
+  std::vector<Path> paths;
+  std::vector<std::unique_ptr<PathLoss>> losses;
+  std::vector<PenaltyShape> own_shapes;
+  IndexList owners;
+  for (Index set = 0; set < std::ssize(sets); ++set) {
+    const auto labels = std::make_shared<const Labels>(sets[set], classes);
+    const Array variance =
+        shapes[0].standardize && !screened ? ColumnSummary(sets[set]).variance : Array();
+    for (const PenaltyShape& shape : shapes) {
+      auto loss = std::make_unique<LogisticLoss>(labels, sets[set].fit_intercept(), limits);
+      if (screened) {
+        losses.push_back(std::move(loss)), own_shapes.push_back(shape), owners.push_back(set);
+      } else {
+        loss->cover(x.shared_from_this(), firth);
+        paths.emplace_back(std::move(loss), shape, x.shift(), variance);
+      }
+    }
+  }
+  if (!screened) return PathDriver(std::move(paths));
+  return {std::move(sets), std::move(losses), owners, own_shapes};
+}
+
+PathDriver logistic_path(std::unique_ptr<Likelihood> likelihood, const Array& class_totals,
+                         Vector offsets, const Array& variance, const PenaltyShape& shape,
+                         Limits limits) {
+  // One row for each class, with its whole weight, gives the same null model.
+  std::vector<std::int32_t> classes(class_totals.size());
+  std::iota(classes.begin(), classes.end(), 0);
+  auto loss = std::make_unique<LogisticLoss>(
+      std::make_shared<Labels>(std::move(classes), class_totals.size(), class_totals),
+      likelihood->shape().intercept, limits);
+  loss->cover(std::move(likelihood));
+  std::vector<Path> paths;
+  paths.emplace_back(std::move(loss), shape, std::move(offsets), variance);
+  return PathDriver(std::move(paths));
+}
+
+Vector log_losses(const Dataset& data, Index classes, Indices rows, const LinearFits& fits) {
+  const Labels labels(data, classes);
+  const Design& x = data.x();
+  const Index outputs = labels.outputs(), models = fits.coef.rows() / outputs;
+  const Array intercepts = fits.intercept + fits.coef * x.shift();
+  Matrix sums = Matrix::Zero(scan_parts(x, rows.size(), intercepts.size()), models + 8);
+  scan(x, rows, fits.coef.transpose(), [&](Index part, Indices block, MatrixView values) {
+    for (Index i = 0; i < values.rows; ++i) values.row(i) += intercepts;
+    for (Index m = 0; m < models; ++m) {
+      sums(part, m) += labels.to_residuals(block, values.col_range(m * outputs, outputs));
+    }
+  });
+  return sums.leftCols(models).colwise().sum();
+}
+
+}  // namespace thetahat

@@ -1,0 +1,240 @@
+#include "linear/path/path.h"
+
+#include <numeric>
+
+#include "core/errors.h"
+#include "core/parallel.h"
+#include "data/column_summary.h"
+#include "data/passes.h"
+
+namespace thetahat {
+namespace {
+
+// Stands in for an infinite L1 weight, whose product with zero would be NaN.
+constexpr double kForbidding = 1e300;
+// An outside feature may exceed its L1 weight by this share, which the gap is charged for.
+constexpr double kExcessAllowed = 1e-7;
+// Features this near to entering join the working set. Too few cost a pass; too many, Gram rows.
+constexpr double kNearEntry = 0.8;
+constexpr Index kSpareSlots = 100;
+
+}  // namespace
+
+Path::Path(std::unique_ptr<PathLoss> loss, const PenaltyShape& shape, Vector offsets,
+           const Array& variance)
+    : loss_(std::move(loss)),
+      outputs_(loss_->outputs()),
+      positive_(shape.positive),
+      offsets_(std::move(offsets)) {
+  const Index features = offsets_.size();
+  require(shape.factors.size() == 0 || shape.factors.size() == features, "penalty_factor has ",
+          shape.factors.size(), " entries, but there are ", features, " coefficients.");
+  const Array factors = shape.factors.size() ? shape.factors : Array::Ones(features);
+  l1_ = shape.l1_ratio * factors, l2_ = (1 - shape.l1_ratio) * factors;
+  if (shape.standardize) l1_ *= standard_units(variance).sqrt(), l2_ *= standard_units(variance);
+  theta_.setZero((1 + features) * outputs_);
+  theta_.head(outputs_) = loss_->null_intercepts();
+}
+
+void Path::screen(const Design& x, Array means, Array spread, ConstView slopes) {
+  working_set_.emplace(x, std::move(means));
+  spread_ = std::move(spread);
+  theta_.conservativeResize(outputs_);
+  pressure_ = pressures(slopes);
+  IndexList always;
+  for (Index j = 0; j < l1_.size(); ++j) {
+    if (l1_[j] == 0 && spread_[j] > 0) always.push_back(j);
+  }
+  admit(always, {});
+}
+
+void Path::warm_start(const Matrix& coef, const Vector& intercept) {
+  require(coef.rows() == outputs_ && coef.cols() == l1_.size() && intercept.size() == outputs_,
+          "warm_start needs the same features and outputs as the last fit.");
+  if (screened()) {
+    IndexList entering;
+    for (Index j = 0; j < coef.cols(); ++j) {
+      if (!coef.col(j).isZero(0) && spread_[j] > 0 && !working_set_->holds(j))
+        entering.push_back(j);
+    }
+    admit(entering, {});
+  }
+  Eigen::Map<Matrix> theta(theta_.data(), 1 + slots(), outputs_);
+  theta.row(0) = intercept.array() - loss_->target_offset();
+  for (Index slot = 0; slot < slots(); ++slot) {
+    const Index j = feature(slot);
+    theta.row(1 + slot) = coef.col(j).cwiseMax(positive_ ? 0 : -kInfinity);
+    theta.row(0) +=
+        theta.row(1 + slot) * (offsets_[j] + (screened() ? working_set_->centre(slot) : 0));
+  }
+}
+
+void Path::aim_at(Vector alphas) { alphas_ = std::move(alphas), next_ = 0; }
+
+Penalty Path::penalty_at(double alpha) const {
+  Penalty penalty{Array::Zero(theta_.size()), Array::Zero(theta_.size()), outputs_, positive_};
+  for (Index slot = 0; slot < slots(); ++slot) {
+    const double l1 = l1_[feature(slot)], l2 = l2_[feature(slot)];
+    const bool infinite = alpha == kInfinity;
+    penalty.l1.segment((1 + slot) * outputs_, outputs_) =
+        infinite ? kForbidding * (l1 + l2 > 0) : alpha * l1;
+    penalty.l2.segment((1 + slot) * outputs_, outputs_) = infinite ? 0 : alpha * l2;
+  }
+  return penalty;
+}
+
+Array Path::pressures(ConstView slopes) const {
+  Array result = Array::Zero(l1_.size());
+  for (Index k = 0; k < outputs_; ++k) {
+    for (Index j = 0; j < result.size(); ++j) {
+      result[j] = std::max(result[j], positive_ ? slopes(j, k) : std::abs(slopes(j, k)));
+    }
+  }
+  if (screened()) result *= (spread_ > 0).cast<double>();
+  return (l1_ > 0).select(result / l1_, 0);
+}
+
+double Path::entry_penalty() {
+  if (screened()) return pressure_.maxCoeff();
+  const Vector slopes = loss_->slopes();
+  return pressures({slopes.data() + outputs_, l1_.size(), outputs_}).maxCoeff();
+}
+
+void Path::record(const Proposal& proposal) {
+  IndexList order(slots());
+  std::iota(order.begin(), order.end(), 0);
+  const Eigen::Map<const Matrix> theta(proposal.theta.data(), 1 + slots(), outputs_);
+  std::erase_if(order, [&](Index slot) { return theta.row(1 + slot).isZero(0); });
+  for (Index k = 0; k < outputs_; ++k) {
+    double intercept = theta(0, k);
+    for (const Index slot : order) {
+      const double value = theta(1 + slot, k);
+      points_.features.push_back(feature(slot));
+      points_.values.push_back(value);
+      intercept -=
+          value * (offsets_[feature(slot)] + (screened() ? working_set_->centre(slot) : 0));
+    }
+    points_.starts.push_back(std::ssize(points_.values));
+    points_.intercepts.push_back(intercept + loss_->target_offset());
+  }
+  Report& report = points_.reports.emplace_back(proposal.report);
+  for (Index& row : report.diverging) row = feature(row - 1);
+  points_.validation.push_back(proposal.validation);
+  ++next_;
+}
+
+void Path::solve_all() {
+  while (!finished()) {
+    const Report report = loss_->solve(penalty_at(alphas_[next_]), theta_);
+    record({theta_, report});
+  }
+}
+
+void Path::admit(IndexList entering, const IndexList& vacant) {
+  if (entering.empty() && working_set_->design()) return;
+  std::sort(entering.begin(), entering.end());
+  working_set_->admit(entering, vacant);
+  theta_.conservativeResizeLike(Vector::Zero((1 + slots()) * outputs_));
+  loss_->restrict_to(*working_set_);
+}
+
+void Path::choose_working_set() {
+  // Late in a path all slopes shrink with the penalty, and early on none do. The outlook, when
+  // there is one, has seen which it is.
+  const double last = alphas_[next_ + lookahead() - 1];
+  const Array keenness =
+      outlook_.size() ? outlook_ : Array(pressure_ / std::max(last, 1 / kForbidding));
+  const Eigen::Map<const Matrix> theta(theta_.data(), 1 + slots(), outputs_);
+
+  IndexList entering, vacant;
+  for (Index j = 0; j < keenness.size(); ++j) {
+    if (keenness[j] > kNearEntry && !working_set_->holds(j)) entering.push_back(j);
+  }
+  Index active = 0;
+  for (Index slot = 0; slot < slots(); ++slot) {
+    const Index j = feature(slot);
+    const bool zero = theta.row(1 + slot).isZero(0);
+    active += !zero;
+    // After a few setbacks the set only grows, so that the search must end.
+    if (zero && l1_[j] > 0 && keenness[j] <= kNearEntry && setbacks_ < 8) vacant.push_back(slot);
+  }
+  const Index room = kSpareSlots + (setbacks_ > 0 ? active : active / 2);
+  if (std::ssize(entering) > room) {
+    std::nth_element(
+        entering.begin(), entering.begin() + room, entering.end(),
+        [&](Index a, Index b) { return std::pair(keenness[a], b) > std::pair(keenness[b], a); });
+    entering.resize(room);
+  }
+  std::stable_sort(vacant.begin(), vacant.end(),
+                   [&](Index a, Index b) { return keenness[feature(a)] < keenness[feature(b)]; });
+  admit(std::move(entering), vacant);
+}
+
+Index Path::proposal_width() const { return lookahead() * outputs_; }
+
+void Path::propose(MatrixView residuals) {
+  choose_working_set();
+  proposals_.clear();
+  Matrix thetas(1 + slots(), residuals.cols);
+  Vector theta = theta_;
+  for (Index k = 0; k < lookahead(); ++k) {
+    const Report report = loss_->solve(penalty_at(alphas_[next_ + k]), theta);
+    proposals_.push_back({theta, report});
+    thetas.middleCols(k * outputs_, outputs_) =
+        Eigen::Map<const Matrix>(theta.data(), 1 + slots(), outputs_);
+  }
+  if (slots() > 0) times(*working_set_->design(), thetas.bottomRows(slots()), residuals);
+  for (Index i = 0; i < residuals.rows; ++i) {
+    if (slots() == 0) residuals.row(i).setZero();
+    residuals.row(i) += ConstView(thetas).row(0);
+  }
+  for (Index k = 0; k < lookahead(); ++k) {
+    proposals_[k].validation = loss_->to_residuals(residuals.col_range(k * outputs_, outputs_));
+  }
+}
+
+void Path::review(ConstView slopes) {
+  const Index first = next_, count = std::ssize(proposals_);
+  if (null_norm_ == 0)
+    null_norm_ = (spread_ > 0).select(pressure_ * l1_ / spread_.sqrt(), 0).maxCoeff();
+  // Slopes within rounding of zero must not call features in when the penalty is zero.
+  Array rounding = (l1_ > 0).select(64 * kEpsilon * null_norm_ * spread_.sqrt() / l1_, 0);
+  for (const Index j : working_set_->features()) rounding[j] = kInfinity;
+
+  Array earlier;
+  outlook_.setZero(l1_.size());
+  for (Index k = 0; k < count; ++k) {
+    const double alpha = alphas_[first + k];
+    Array pressure = pressures(slopes.col_range(k * outputs_, outputs_));
+    const double excess = std::max((pressure - rounding).maxCoeff() - alpha, 0.0);
+    Proposal& proposal = proposals_[k];
+    const bool clear = excess <= kExcessAllowed * alpha || !proposal.report.converged;
+    if (next_ == first + k && clear) {
+      if (excess > 0)
+        proposal.report.gap += excess / (alpha + excess) *
+                               (proposal.report.loss + penalty_at(alpha).value(proposal.theta));
+      record(proposal);
+      theta_ = proposal.theta;
+      earlier = std::exchange(pressure_, std::move(pressure));
+    } else {
+      outlook_ = outlook_.max(pressure / std::max(alpha, 1 / kForbidding));
+    }
+  }
+
+  const Index kept = next_ - first;
+  setbacks_ = kept > 0 ? 0 : setbacks_ + 1;
+  lookahead_ = kept == count ? 8 : std::max<Index>(count - kept, 8);
+  if (finished() || alphas_[next_ - (kept > 0)] == kInfinity) return outlook_.resize(0);
+  if (kept > 0 && next_ >= 2 && alphas_[next_ - 2] > alphas_[next_ - 1]) {
+    // Slopes are piecewise linear in the penalty, so the last two points foretell the next few.
+    const double now = alphas_[next_ - 1],
+                 last = std::max(alphas_[next_ + lookahead() - 1], 1 / kForbidding);
+    const double reach = std::min((now - last) / (alphas_[next_ - 2] - now), 16.0);
+    outlook_ =
+        outlook_.max((pressure_ + reach * (pressure_ - earlier)) / last).max(pressure_ / now);
+  } else if (kept == count) {
+    outlook_.resize(0);
+  }
+}
+
+}  // namespace thetahat

@@ -1,0 +1,165 @@
+#include "linear/path/quadratic.h"
+
+#include "core/memory.h"
+#include "core/parallel.h"
+#include "core/simd.h"
+
+namespace thetahat {
+
+void Quadratic::move_all(const IndexList& variables, const Vector& steps) {
+  for (Index k = 0; k < steps.size(); ++k) {
+    if (k % 1024 == 1023) check_interrupt();
+    if (steps[k] != 0) move(variables[k], steps[k]);
+  }
+}
+
+Vector Quadratic::slopes() const {
+  Vector result(size());
+  parallel_slices(size(), entry_cost() * double(size()) * 4, [&](Indices own) {
+    for (Index k = 0; k < own.size(); ++k)
+      result[own[k]] = curvature_[own[k]] > 0 ? slope(own[k]) : 0;
+  });
+  return result;
+}
+
+Vector Quadratic::times(const IndexList& variables, const Vector& vector) {
+  scratch_.setZero(state_.size());
+  state_.swap(scratch_);
+  move_all(variables, vector);
+  Vector image(vector.size());
+  for (Index k = 0; k < image.size(); ++k) image[k] = -slope(variables[k]);
+  state_.swap(scratch_);
+  return image;
+}
+
+void Quadratic::hessian(const IndexList& rows, Indices cols, MatrixView out) {
+  state_.swap(scratch_);
+  for (Index l = 0; l < cols.size(); ++l) {
+    check_interrupt();
+    state_.setZero(scratch_.size());
+    move(cols[l], -1);
+    for (Index k = 0; k < out.rows; ++k) out(k, l) = slope(rows[k]);
+  }
+  state_.swap(scratch_);
+}
+
+GramQuadratic::GramQuadratic(ConstView hessian, Vector slopes) : hessian_(hessian) {
+  state_ = std::move(slopes);
+  curvature_.resize(hessian.rows);
+  for (Index j = 0; j < hessian.rows; ++j) curvature_[j] = hessian(j, j);
+}
+
+// Four rows at a time keep several streams from memory going.
+void GramQuadratic::move_all(const IndexList& variables, const Vector& steps) {
+  const Index count = steps.size();
+  const auto move_slice = [&](Indices slice) {
+    const ConstView columns = hessian_.col_range(slice[0], slice.size());
+    const auto term = [&](Index k) { return steps[k] * columns.row(variables[k]); };
+    auto slopes = state_.array().segment(slice[0], slice.size());
+    Index k = 0;
+    for (; k + 4 <= count; k += 4) slopes -= (term(k) + term(k + 1)) + (term(k + 2) + term(k + 3));
+    for (; k < count; ++k) slopes -= term(k);
+  };
+  parallel_slices(size(), 4 * double(count) * double(size()), move_slice, 8);
+}
+
+void GramQuadratic::hessian(const IndexList& rows, Indices cols, MatrixView out) {
+  // The shorter loop goes outside, so that the longer one stays within a row of the Hessian.
+  if (cols.size() < 16) {
+    for (Index l = 0; l < cols.size(); ++l) {
+      for (Index k = 0; k < out.rows; ++k) out(k, l) = hessian_(cols[l], rows[k]);
+    }
+    return;
+  }
+  const Index old = out.rows - cols.size();
+  const Index parts = parts_for(8 * double(out.rows) * double(out.cols));
+  parallel_for(parts, [&](Index part) {
+    for (Index k = part; k < out.rows; k += parts) {
+      const double* row = &hessian_(rows[k], 0);
+      for (Index l = std::max<Index>(k - old, 0); l < cols.size(); ++l) out(k, l) = row[cols[l]];
+    }
+  });
+}
+
+Columns::Columns(DesignPtr x, bool intercept)
+    : x_(std::move(x)),
+      sparse_(x_->sparse_columns()),
+      dense_(allocate(sparse_ ? 1 : size(), rows())) {
+  dense_.row(0).setConstant(intercept);
+  if (!sparse_) x_->read(x_->all_rows(), x_->all_cols(), dense_.bottomRows(x_->cols()).transpose());
+}
+
+double Columns::mean_cost() const {
+  return 15 + (sparse_ ? x_->entries() / double(size()) : 0.25 * double(rows()));
+}
+
+// Σ term(value, row) over a sparse column.
+template <class Term>
+double Columns::sum(Index j, Term term) const {
+  double total = 0;
+  for (Index k = sparse_->starts[j - 1], end = sparse_->starts[j]; k < end; ++k) {
+    total += term(sparse_->values[k], sparse_->positions[k]);
+  }
+  return total;
+}
+
+double Columns::dot(Index j, const double* a) const {
+  if (j >= dense_.rows()) return sum(j, [=](double value, Index i) { return value * a[i]; });
+  return (ConstView(dense_).row(j) * Eigen::Map<const Array>(a, rows())).sum();
+}
+
+double Columns::dot(Index j, const double* a, const double* b) const {
+  if (j >= dense_.rows()) return sum(j, [=](double value, Index i) { return value * a[i] * b[i]; });
+  using Values = Eigen::Map<const Array>;
+  return (ConstView(dense_).row(j) * Values(a, rows()) * Values(b, rows())).sum();
+}
+
+double Columns::squares(Index j, const double* weights) const {
+  if (j < dense_.rows()) return dot(j, &dense_(j, 0), weights);
+  return sum(j, [=](double value, Index i) { return value * value * weights[i]; });
+}
+
+void Columns::add(Index j, double factor, const double* weights, double* target) const {
+  if (j < dense_.rows()) {
+    Eigen::Map<Array>(target, rows()) +=
+        factor * ConstView(dense_).row(j) * Eigen::Map<const Array>(weights, rows());
+    return;
+  }
+  for (Index k = sparse_->starts[j - 1], end = sparse_->starts[j]; k < end; ++k) {
+    const Index i = sparse_->positions[k];
+    target[i] += factor * sparse_->values[k] * weights[i];
+  }
+}
+
+// The state holds each output's residuals and then, with shares, their mean change of X θ.
+ColumnQuadratic::ColumnQuadratic(const Columns& columns, const Matrix& residuals, Matrix weights,
+                                 Matrix shares)
+    : columns_(columns),
+      outputs_(residuals.rows()),
+      rows_(columns.rows()),
+      weights_(std::move(weights)),
+      shares_(std::move(shares)) {
+  state_.setZero(residuals.size() + (shares_.size() ? rows_ : 0));
+  state_.head(residuals.size()) = Eigen::Map<const Vector>(residuals.data(), residuals.size());
+  Matrix own = weights_;
+  if (shares_.size()) own.array() *= 1 - shares_.array();
+  curvature_.resize(columns.size() * outputs_);
+  for (Index j = 0; j < size(); ++j)
+    curvature_[j] = columns.squares(j / outputs_, &own(j % outputs_, 0));
+}
+
+double ColumnQuadratic::slope(Index j) const {
+  if (outputs_ == 1) return columns_.dot(j, state_.data());
+  const Index column = j / outputs_, k = j % outputs_;
+  return columns_.dot(column, &state_[k * rows_]) +
+         columns_.dot(column, &weights_(k, 0), &state_[outputs_ * rows_]);
+}
+
+void ColumnQuadratic::move(Index j, double step) {
+  if (outputs_ == 1) return columns_.add(j, -step, weights_.data(), state_.data());
+  const Index column = j / outputs_, k = j % outputs_;
+  columns_.add(column, -step, &weights_(k, 0), &state_[k * rows_]);
+  columns_.add(column, step, &shares_(k, 0), &state_[outputs_ * rows_]);
+}
+
+}  // namespace thetahat

@@ -1,0 +1,243 @@
+"""The state and the step sizes of stochastic gradient descent."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from thetahat import _checks, _native
+from thetahat._types import Floats, Integers
+from thetahat.inputs import Matrix, target_moments
+
+_KINDS = ("auto", "constant", "optimal", "invscaling", "adaptive")
+# The automatic step holds for this many steps for each feature, then falls as one over a square root.
+_STEPS_AT_FULL_RATE = 4
+
+
+class Schedule(NamedTuple):
+    """An estimator's parameters that bear on a step, checked."""
+
+    kind: str
+    eta0: float
+    horizon: float
+    power: float
+    l1: float
+    l2: float
+    shuffle: bool
+    average_from: float
+
+    @classmethod
+    def read(cls, given: dict[str, Any]) -> "Schedule":
+        kind = _checks.choice("learning_rate", given["learning_rate"], _KINDS)
+        eta0 = 0.01 if given["eta0"] is None else _checks.positive("eta0", given["eta0"])
+        penalty = _checks.choice("penalty", given["penalty"], ("l2", "l1", "elasticnet", None))
+        alpha = (_checks.positive if kind == "optimal" else _checks.number)("alpha", given["alpha"])
+        ratio = (
+            _checks.fraction("l1_ratio", given["l1_ratio"])
+            if penalty == "elasticnet"
+            else float(penalty == "l1")
+        )
+        strength = 0 if penalty is None else alpha
+        average = given["average"]
+        first = (
+            int(average)
+            if isinstance(average, bool | np.bool_)
+            else _checks.integer("average", average, 0)
+        )
+        if kind == "auto" and given["eta0"] is not None:
+            kind = "invscaling"
+        horizon, power = 1.0, _checks.number("power_t", given["power_t"]) * (kind == "invscaling")
+        if kind == "optimal":
+            eta0, horizon, power = alpha**-0.25, alpha**-0.75, 1.0  # Bottou's choice.
+        return cls(
+            kind,
+            eta0,
+            horizon,
+            power,
+            strength * ratio,
+            strength * (1 - ratio),
+            _checks.flag("shuffle", given["shuffle"]),
+            first - 1 if first else math.inf,
+        )
+
+
+@dataclass
+class Descent:
+    """All that one epoch hands to the next."""
+
+    # For each output: the coefficients, their running sum and the L1 shrinkage, intercepts last.
+    state: Floats
+    counts: Floats  # For each output: the steps taken, and those in the sum.
+    seed: int
+    mean: Floats
+    variance: Floats
+    weight: float = 0.0
+    rows: int = 0
+    slowdown: float = 1.0
+    keep_zeros: bool = False
+
+    @classmethod
+    def start(
+        cls, epochs: "Epochs", schedule: Schedule, seed: int, start: tuple[Floats, Floats] | None
+    ) -> "Descent":
+        outputs, features = epochs.shape
+        state = np.zeros((outputs, 3, features + 1))
+        if start:
+            state[:, 0, :-1], state[:, 0, -1] = start
+        elif schedule.kind == "auto":
+            state[:, 0, -1] = epochs.null_intercepts()
+        return cls(state, np.zeros((outputs, 2)), seed, np.zeros(features), np.zeros(features))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.state), len(self.mean)
+
+    @property
+    def steps(self) -> float:
+        return float(self.counts[0, 0])
+
+    def learn_scales(self, epochs: "Epochs") -> None:
+        """The coefficients are kept in the user's units, so the scales can go on changing."""
+        mean, variance = epochs.outputs[0].mean_and_variance()
+        self.weight, self.rows = self.weight + epochs.weight, self.rows + epochs.rows
+        share, gap = epochs.weight / self.weight, mean - self.mean
+        self.variance += share * (variance - self.variance) + share * (1 - share) * gap**2
+        self.mean += share * gap
+
+    def model(self) -> tuple[Floats, Floats]:
+        last = self.state[:, 0]
+        values = self.state[:, 1] / self.counts[:, 1:] if self.counts[0, 1] else last.copy()
+        if self.keep_zeros:
+            dropped = values[:, :-1] * (last[:, :-1] == 0)
+            values[:, :-1] -= dropped
+            values[:, -1] += dropped @ self.mean * (last[:, -1] != 0)
+        return values[:, :-1].copy(), values[:, -1].copy()
+
+
+class Epochs:
+    """Passes over one set of rows. With `positives`, output k is whether its column equals entry k."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        columns: list[NDArray[Any]],
+        positives: Floats | None,
+        weights: Floats | None,
+        fit_intercept: Any,
+    ) -> None:
+        self._X, self._columns, self._positives = X, columns, positives
+        self._fit_intercept = _checks.flag("fit_intercept", fit_intercept)
+        self.rows, self.weights, self.shape = X.shape[0], weights, (len(columns), X.shape[1])
+        self.weight = float(self.rows if weights is None else weights.sum())
+        self.outputs = [
+            _native.Dataset(X, column, weights, self._fit_intercept) for column in columns
+        ]
+
+    @cached_property
+    def _target_moments(self) -> tuple[Floats, Floats]:
+        targets = map(self._target, range(len(self._columns)))
+        moments = [target_moments(target, self.weights) for target in targets]
+        mean, variance = np.array(moments)[..., 0].T
+        return mean, variance
+
+    def _target(self, output: int) -> NDArray[Any]:
+        column = self._columns[output]
+        return (
+            column
+            if self._positives is None
+            else (column == self._positives[output]).view(np.uint8)
+        )
+
+    def null_intercepts(self) -> Floats:
+        mean = self._target_moments[0]
+        if self._positives is not None:
+            half_row = 0.5 / self.rows  # Keeps the odds finite when a class is missing.
+            mean = np.log((mean + half_row) / (1 - mean + half_row))
+        return mean * self._fit_intercept
+
+    def null_loss(self) -> float:
+        mean, variance = self._target_moments
+        if self._positives is not None:
+            return float(-np.mean(xlogy(mean, mean) + xlogy(1 - mean, (1 - mean).clip(0))))
+        return float(np.mean(variance + mean**2 * (not self._fit_intercept)) / 2)
+
+    def loss(self, coef: Floats, intercept: Floats, rows: Integers) -> float:
+        total = 0.0
+        for k in range(len(coef)):
+            data = _native.Dataset(self._X, self._target(k), self.weights, self._fit_intercept)
+            fits = _native.LinearFits(coef[k : k + 1], intercept[k : k + 1])
+            squared = self._positives is None
+            total += (
+                fits.residual_squares(data, rows) / 2
+                if squared
+                else _native.log_losses(data, 2, rows, fits)
+            )[0]
+        return total / len(coef) / self._weight_of(rows)
+
+    def run(self, descent: Descent, schedule: Schedule, rows: Integers | None) -> float:
+        """Take an epoch, and return the mean of the losses met on the way."""
+        options = self._options(descent, schedule)
+        descent.keep_zeros = (
+            schedule.kind == "auto" and schedule.average_from == math.inf and schedule.l1 > 0
+        )
+        if schedule.kind == "auto" and schedule.average_from == math.inf:
+            descent.state[:, 1], descent.counts[:, 1] = 0, 0
+            options.average_from = descent.steps + (self.rows if rows is None else len(rows)) // 2
+            options.average_every = 8
+        labels = np.zeros(len(self.outputs)) if self._positives is None else self._positives
+        losses = _native.sgd_epochs(
+            self.outputs, rows, labels, options, descent.state, descent.counts
+        )
+        loss = float(losses.mean()) / self._weight_of(rows)
+        self.require_stable(loss, schedule, 1e12)
+        return loss
+
+    def require_stable(self, loss: float, schedule: Schedule, factor: float) -> None:
+        """Refuse a loss that is `factor` times that of predicting zero."""
+        mean, variance = self._target_moments
+        at_zero = 1.0 if self._positives is not None else float(np.mean(variance + mean**2))
+        if not math.isfinite(loss) or (schedule.kind != "auto" and loss > factor * at_zero > 0):
+            raise ValueError(
+                f"SGD diverged: the loss reached {loss:.3g}. The step (eta0={schedule.eta0:g}) is "
+                'too large for the scale of X. Lower it, or use learning_rate="auto" without eta0.'
+            )
+
+    def _weight_of(self, rows: Integers | None) -> float:
+        if rows is None:
+            return self.weight
+        return float(len(rows) if self.weights is None else self.weights[rows].sum())
+
+    def _options(self, descent: Descent, schedule: Schedule) -> _native.SgdOptions:
+        options = _native.SgdOptions()
+        options.logistic, options.shuffle = self._positives is not None, schedule.shuffle
+        options.l1, options.l2, options.average_from = (
+            schedule.l1,
+            schedule.l2,
+            schedule.average_from,
+        )
+        options.seed = (descent.seed << 32) ^ int(descent.steps)
+        options.weight_scale = descent.rows / descent.weight
+        if schedule.kind == "auto":
+            self._set_automatic_steps(options, descent)
+            return options
+        options.gains, options.intercept_gain = np.ones(self.shape[1]), float(self._fit_intercept)
+        options.rate = schedule.eta0 / descent.slowdown
+        options.horizon, options.power = schedule.horizon, schedule.power
+        return options
+
+    def _set_automatic_steps(self, options: _native.SgdOptions, descent: Descent) -> None:
+        """Descend as if the columns were standardised, at the rate that a typical row allows."""
+        data, curvature = self.outputs[0], 0.25 if options.logistic else 1.0
+        origin = data.offsets if data.sparse or not self._fit_intercept else descent.mean
+        if self._fit_intercept:
+            options.centres = origin
+        squares = curvature * (descent.variance + (descent.mean - origin) ** 2)
+        gains = (squares > 0) / np.where(squares > 0, squares + options.l2, 1)
+        size = float(squares @ gains) + self._fit_intercept
+        options.gains, options.intercept_gain = gains, self._fit_intercept / curvature
+        options.rate, options.power = 1 / max(size, 1), 0.5
+        options.horizon, options.guarded = _STEPS_AT_FULL_RATE * max(size, 1), True

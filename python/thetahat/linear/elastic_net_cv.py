@@ -1,0 +1,220 @@
+"""The lasso and the elastic net, with their penalties chosen by cross-validation."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from thetahat import _checks, _native
+from thetahat._types import Data, Floats
+from thetahat.inputs import Folds
+from thetahat.linear import selection
+from thetahat.linear.base import LinearRegressor, Training
+from thetahat.linear.elastic_net import solution_attributes
+from thetahat.linear.elastic_net_solver import Solution, fits_by_set, is_tall
+from thetahat.linear.fold_moments import FoldMoments
+from thetahat.linear.path import read_grid
+from thetahat.linear.penalised import (
+    advance,
+    default_grid,
+    penalty_shapes,
+    read_l1_ratios,
+    read_limits,
+)
+from thetahat.linear.selection import Curve
+
+
+class ElasticNetCV(LinearRegressor):
+    """`ElasticNet`, with `alpha` and `l1_ratio` chosen by cross-validation.
+
+    Parameters
+    ----------
+    l1_ratio : float or list of float, default=0.5
+    alphas : int or array, default=100
+        The penalties to try, or how many to spread down from the smallest that gives a null model.
+        That default grid is extended while the error is still falling at its end.
+    eps : float, default=1e-3
+        The ratio of the default grid's smallest penalty to its largest.
+    cv : int, splitter, index pairs or a fold number for each row, default=5
+    rule : "min" or "1se", default="min"
+        Take the lowest error, or the largest penalty within one standard error of it.
+    standardize : bool, default=False
+        As in `ElasticNet`. The scales are learned inside each fold.
+
+    The other parameters are those of `ElasticNet`.
+
+    Attributes
+    ----------
+    coef_, intercept_, dual_gap_, n_iter_
+        As in `ElasticNet`, fitted to all rows at `alpha_`. Several targets share that penalty.
+    alpha_, alpha_min_, alpha_1se_ : float
+        The penalty used, and the choice of either rule.
+    l1_ratio_ : float
+    alphas_ : array of shape (k,)
+        The penalties tried, largest first. Default grids for several ratios have shape (ratios, k).
+    mse_path_, train_mse_path_ : arrays of shape (k, folds) or (ratios, k, folds)
+        Validation and training errors.
+    """
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: Any = 0.5,
+        alphas: Any = 100,
+        eps: float = 1e-3,
+        cv: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        positive: bool = False,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
+        """Choose the penalty, and fit all rows with it. `groups` goes to the splitter."""
+        rule = _checks.choice("rule", self.rule, selection.RULES)
+        given, ratios = read_grid("alphas", self.alphas), read_l1_ratios("l1_ratio", self.l1_ratio)
+        limits = read_limits(self.tol, self.max_iter)
+        training = Training.read(X, y, sample_weight, self.fit_intercept)
+        features, data = training.features, training.data
+        shapes = penalty_shapes(
+            ratios, features, self.penalty_factor, self.standardize, self.positive
+        )
+        folds = Folds.read(self.cv, X, y, groups, data.rows)
+        search: _Search
+        if is_tall(data, many_fits=True):
+            search = _SearchByMoments(FoldMoments(data, folds), data.fit_intercept, shapes, limits)
+        else:
+            search = _SearchByRows(training, folds, shapes, limits)
+
+        default = isinstance(given, int)
+        if isinstance(given, int):
+            largest = zip(search.largest_alphas(), ratios, strict=True)
+            grids = [default_grid(alpha, self.eps, given, ratio) for alpha, ratio in largest]
+        else:
+            grids = [given] * len(ratios)
+        curves, best = selection.search(search.curves, grids, extend=default, name="alphas")
+
+        def stacked(arrays: list[Floats]) -> Floats:
+            return np.stack(arrays) if len(arrays) > 1 else arrays[0]
+
+        solution = search.solution(best, curves[best].choose(rule), data.features)
+        return self._commit(
+            features,
+            **solution_attributes(solution, training.y.ndim, self.fit_intercept),
+            **selection.chosen_alphas(curves[best], rule),
+            l1_ratio_=ratios[best],
+            alphas_=stacked([curve.grid for curve in curves]) if default else given,
+            mse_path_=stacked([curve.validation for curve in curves]),
+            train_mse_path_=stacked([curve.training for curve in curves]),
+        )
+
+
+class LassoCV(ElasticNetCV):
+    """`Lasso`, with `alpha` chosen by cross-validation.
+
+    The parameters and attributes are those of `ElasticNetCV`, with ``l1_ratio=1``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> model = LassoCV(rule="1se").fit(*load_diabetes(return_X_y=True))
+    >>> bool(model.alpha_ == model.alpha_1se_ > model.alpha_min_)
+    True
+    """
+
+    l1_ratio = 1.0
+
+    def __init__(
+        self,
+        *,
+        alphas: Any = 100,
+        eps: float = 1e-3,
+        cv: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        positive: bool = False,
+    ) -> None:
+        self._keep_parameters(locals())
+
+
+class _Search:
+    """Validation curves for each shape of penalty, and the paths of all rows beside them."""
+
+    def __init__(self, driver: _native.PathDriver, shapes: int, targets: int) -> None:
+        self._driver, self._shapes, self._targets = driver, shapes, targets
+        # For each stretch of the grid, the path of each shape and target.
+        self._stretches: list[list[_native.PathPoints]] = []
+
+    def largest_alphas(self) -> Floats:
+        own = self._driver.largest_alphas()[: self._shapes * self._targets]
+        return np.asarray(own.reshape(self._shapes, self._targets).max(axis=1))
+
+    def curves(self, grids: list[Floats]) -> list[Curve]:
+        errors = self._errors(np.array(grids))
+        return [Curve.of_folds(*parts) for parts in zip(grids, *errors, strict=True)]
+
+    def solution(self, shape: int, point: int, features: int) -> Solution:
+        stretch, point = selection.locate([len(paths[0].gap) for paths in self._stretches], point)
+        paths = self._stretches[stretch][shape * self._targets :][: self._targets]
+        return Solution.at(paths, point, features)
+
+    def _advance(self, grids: Floats, limits: _native.Limits) -> list[_native.PathPoints]:
+        """Returns the paths that follow those of all rows."""
+        own = np.repeat(grids, self._targets, axis=0)
+        paths = advance(self._driver, np.tile(own, (len(self._driver) // len(own), 1)), limits)
+        self._stretches.append(paths[: len(own)])
+        return paths[len(own) :]
+
+    def _errors(self, grids: Floats) -> list[Floats]:
+        """Validation and training errors, each of shape (shapes, penalties, folds)."""
+        raise NotImplementedError
+
+
+class _SearchByMoments(_Search):
+    """Tall data is read once, for all folds and penalties."""
+
+    def __init__(
+        self,
+        moments: FoldMoments,
+        fit_intercept: bool,
+        shapes: list[_native.PenaltyShape],
+        limits: _native.Limits,
+    ) -> None:
+        self._moments, self._problem = moments, (fit_intercept, shapes, limits)
+        driver = _native.elastic_net_from_moments([moments.total], *self._problem)
+        super().__init__(driver, len(shapes), moments.total.targets)
+
+    def _errors(self, grids: Floats) -> list[Floats]:
+        self._advance(grids, self._problem[2])
+        errors = self._moments.errors(lambda trains, _: fits_by_set(trains, grids, *self._problem))
+        return [each.reshape(*grids.shape, self._targets, -1).mean(axis=2) for each in errors]
+
+
+class _SearchByRows(_Search):
+    """Wide data: the folds are weightings of the rows, and share each pass over them."""
+
+    def __init__(
+        self,
+        training: Training,
+        folds: Folds,
+        shapes: list[_native.PenaltyShape],
+        limits: _native.Limits,
+    ) -> None:
+        data, self._limits = training.data, limits
+        kept, held_out = zip(*folds.weights(training.weights), strict=True)
+        sets = [data, *map(data.reweighted, kept)]
+        driver = _native.elastic_net_from_rows(sets, [None, *held_out], shapes, limits)
+        super().__init__(driver, len(shapes), data.targets)
+
+    def _errors(self, grids: Floats) -> list[Floats]:
+        paths = self._advance(grids, self._limits)
+        layout = (-1, self._shapes, self._targets, grids.shape[1])
+        halves = [path.validation for path in paths], [path.loss for path in paths]
+        return [2 * np.reshape(each, layout).mean(axis=2).transpose(1, 2, 0) for each in halves]

@@ -1,0 +1,220 @@
+"""Logistic regression with its penalty chosen by cross-validation."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.metrics import check_scoring
+
+from thetahat import _checks, _native
+from thetahat._types import Data, Floats
+from thetahat.inputs import Folds, Labels
+from thetahat.linear import selection
+from thetahat.linear.base import LinearClassifier
+from thetahat.linear.logistic import LogisticRegression, fitted_attributes
+from thetahat.linear.logistic_solver import Classification, LogisticPaths, Solved, binary_problems
+from thetahat.linear.path import read_grid, read_penalties
+from thetahat.linear.penalised import penalty_shapes, read_l1_ratios, read_limits
+from thetahat.linear.selection import Curve
+
+
+class LogisticRegressionCV(LinearClassifier):
+    """`LogisticRegression`, with `C` and `l1_ratio` chosen by cross-validation.
+
+    Parameters
+    ----------
+    Cs : int or array, default=10
+        The values of `C` to try, or how many to spread from 1e-4 to 1e4. That default grid is
+        extended while the error is still falling at its end.
+    l1_ratios : float or list of float, default=(0.0,)
+    cv : int, splitter, index pairs or a fold number for each row, default=5
+        An integer gives stratified folds. Held-out rows of a class that their fold's training rows
+        lack say nothing about `C`, and are not scored.
+    scoring : str or callable, default="neg_log_loss"
+    rule : "min" or "1se", default="min"
+        Take the best score, or the smallest `C` within one standard error of it.
+    refit : bool, default=True
+        Fit all rows at the chosen `C`. Otherwise, average each fold's best model.
+
+    The other parameters are those of `LogisticRegression`.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, newton_decrement_
+        As in `LogisticRegression`.
+    C_, C_min_, C_1se_, l1_ratio_ : float
+        The `C` used, the choice of either rule, and the ratio used.
+    Cs_, l1_ratios_ : arrays
+    scores_, train_log_loss_, n_iter_ : arrays of shape (folds, ratios, Cs)
+    coefs_paths_ : array of shape (folds, ratios, Cs, outputs, features + 1)
+        Each fold's models, with the intercept last if there is one.
+    alpha_, alpha_min_, alpha_1se_, alphas_
+        The same choices as penalties of `logistic_path`: one over `C` times the total weight.
+    """
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = 10,
+        l1_ratios: Any = (0.0,),
+        cv: Any = None,
+        scoring: Any = "neg_log_loss",
+        rule: str = "min",
+        refit: bool = True,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        max_iter: int = 200,
+        tol: float = 1e-6,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
+        """Choose the penalty, and fit all rows with it. `groups` goes to the splitter."""
+        rule, refit = (
+            _checks.choice("rule", self.rule, selection.RULES),
+            _checks.flag("refit", self.refit),
+        )
+        given, ratios = (
+            read_grid("Cs", self.Cs, allow_zero=False),
+            read_l1_ratios("l1_ratios", self.l1_ratios),
+        )
+        default = isinstance(given, int)
+        Cs = np.logspace(-4, 4, given) if isinstance(given, int) else read_penalties("Cs", self.Cs)
+        training = Classification.read(X, y, sample_weight)
+        labels = training.labels
+        folds = Folds.read(self.cv, X, labels.codes, groups, len(labels.codes), stratified=True)
+        searches = [
+            _Search(self, X, training, problem, folds, ratios)
+            for problem in binary_problems(labels)
+        ]
+
+        def evaluate(grids: list[Floats]) -> list[Curve]:
+            errors = np.mean([search.errors(grids[0]) for search in searches], axis=0)
+            return [Curve.of_folds(grids[0], *pair) for pair in zip(*errors, strict=True)]
+
+        strengths = 1 / np.sort(Cs)
+        curves, best = selection.search(
+            evaluate, [strengths] * len(ratios), extend=default, name="Cs"
+        )
+        curve = curves[best]
+        tried = np.concatenate([np.sort(Cs), 1 / curve.grid[len(Cs) :]])
+        asked = np.arange(len(tried)) if default else np.searchsorted(tried, Cs)
+        scores = -np.stack([each.validation for each in curves]).transpose(2, 0, 1)
+        models = np.concatenate([search.models() for search in searches], axis=3)
+        whole, point = zip(
+            *(search.whole(best, curve.choose(rule)) for search in searches), strict=True
+        )
+        fitted = fitted_attributes(list(whole), labels, point[0])
+        fitted.update(C_=tried[curve.choose(rule)], l1_ratio_=ratios[best])
+        if not refit:
+            ratio, position = np.divmod(scores.reshape(len(folds), -1).argmax(axis=1), len(tried))
+            mean = models[1:][np.arange(len(folds)), ratio, position].mean(axis=0)
+            fitted.update(
+                coef_=mean[:, :-1],
+                intercept_=mean[:, -1],
+                C_=tried[position].mean(),
+                l1_ratio_=np.take(ratios, ratio).mean(),
+            )
+        total = searches[0].totals[0]
+        fitted.update(
+            {name: value / total for name, value in selection.chosen_alphas(curve, rule).items()}
+        )
+        fitted["n_iter_"] = np.max([search.iterations() for search in searches], axis=0)[
+            1:, :, asked
+        ]
+        return self._commit(
+            training.features,
+            **fitted,
+            C_min_=tried[curve.choose("min")],
+            C_1se_=tried[curve.choose("1se")],
+            Cs_=tried[asked],
+            alphas_=curve.grid / total,
+            l1_ratios_=np.array(ratios),
+            scores_=scores[:, :, asked],
+            train_log_loss_=np.stack([each.training for each in curves]).transpose(2, 0, 1)[
+                :, :, asked
+            ],
+            coefs_paths_=models[1:, :, asked, :, : None if self.fit_intercept else -1],
+        )
+
+
+class _Search:
+    """The paths of all rows and of each fold, for one set of labels."""
+
+    def __init__(
+        self,
+        model: LogisticRegressionCV,
+        X: Data,
+        training: Classification,
+        labels: Labels,
+        folds: Folds,
+        ratios: list[float],
+    ) -> None:
+        self._X, self._labels, self._ratios = training.X, labels, len(ratios)
+        self._given_X, self._features = X, training.features
+        weights = labels.weighted(model.class_weight, training.weights)
+        kept = [kept for kept, _ in folds.weights(weights)]
+        codes = labels.codes.astype(np.intp)
+        self._held_out = [
+            held_out * (labels.totals(own) > 0)[codes]
+            for own, (_, held_out) in zip(kept, folds.weights(training.weights), strict=True)
+        ]
+        self.totals = np.array([training.total(each) for each in (weights, *kept)])
+        shapes = penalty_shapes(ratios, training.features, model.penalty_factor, model.standardize)
+        limits = read_limits(model.tol, model.max_iter)
+        self._paths = LogisticPaths(
+            self._X, labels, [weights, *kept], model.fit_intercept, shapes, limits
+        )
+        by_log_loss = model.scoring in (None, "neg_log_loss")
+        self._scorer = None if by_log_loss else check_scoring(None, model.scoring)
+        self._stretches: list[list[Solved]] = []
+
+    def errors(self, strengths: Floats) -> Floats:
+        """Validation errors and training log losses: shape (2, ratios, penalties, folds)."""
+        solved = self._paths.advance(strengths / np.repeat(self.totals, self._ratios)[:, None])
+        self._stretches.append(solved)
+        errors = [
+            (self._validate(each, self._held_out[k // self._ratios]), each.points.loss)
+            for k, each in enumerate(solved[self._ratios :])
+        ]
+        return np.reshape(errors, (-1, self._ratios, 2, len(strengths))).transpose(2, 1, 3, 0)
+
+    def _validate(self, solved: Solved, weights: Floats) -> Floats:
+        labels, rows = self._labels, np.flatnonzero(weights)
+        if not rows.size:
+            return np.zeros(len(solved.coef))
+        if self._scorer is None:
+            coef = solved.coef.reshape(solved.intercept.size, -1)
+            fits = _native.LinearFits(coef, solved.intercept.ravel())
+            data = _native.Dataset(self._X, labels.codes, weights, True)
+            return _native.log_losses(data, len(labels.classes), rows, fits) / float(weights.sum())
+        models = (
+            LogisticRegression()._commit(
+                self._features, **fitted_attributes([solved], labels, point)
+            )
+            for point in range(len(solved.coef))
+        )
+        observed = labels.classes[labels.codes[rows].astype(np.intp)]
+        own = None if (weights[rows] == 1).all() else weights[rows]
+        return selection.fold_losses(self._scorer, models, self._given_X, observed, rows, own)
+
+    def whole(self, ratio: int, point: int) -> tuple[Solved, int]:
+        """The stretch of the path of all rows that holds `point`, and its position there."""
+        stretch, point = selection.locate([len(each[0].coef) for each in self._stretches], point)
+        return self._stretches[stretch][ratio], point
+
+    def models(self) -> Floats:
+        """Shape (1 + folds, ratios, penalties, outputs, features + 1)."""
+        return self._gathered(
+            lambda each: np.concatenate([each.coef, each.intercept[..., None]], axis=2)
+        )
+
+    def iterations(self) -> Floats:
+        return self._gathered(lambda each: np.maximum(each.points.iterations, 1))
+
+    def _gathered(self, part: Any) -> Floats:
+        joined = np.concatenate(
+            [[part(each) for each in solved] for solved in self._stretches], axis=1
+        )
+        return joined.reshape(-1, self._ratios, *joined.shape[1:])
