@@ -62,5 +62,6 @@ class ReleaseGilIfLarge {
 void bind_data(py::module_& module);
 void bind_ridge(py::module_& module);
 void bind_paths(py::module_& module);
+void bind_nets(py::module_& module);
 
 }  // namespace thetahat

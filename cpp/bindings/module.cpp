@@ -35,4 +35,5 @@ PYBIND11_MODULE(THETAHAT_MODULE, module) {
   bind_data(module);
   bind_ridge(module);
   bind_paths(module);
+  bind_nets(module);
 }

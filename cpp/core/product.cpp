@@ -159,9 +159,11 @@ bool is_vector_product(View<T> c, View<const T> a, View<const T> b) {
 template <class T>
 void multiply_any(View<T> c, View<const T> a, View<const T> b, Update update, Triangle triangle) {
   if (c.rows == 0 || c.cols == 0) return;
-  if (is_vector_product(c, a, b)) return multiply_vector(c, a, b, update);
-  if (is_vector_product(c.transposed(), b.transposed(), a.transposed())) {
-    return multiply_vector(c.transposed(), b.transposed(), a.transposed(), update);
+  if constexpr (std::is_same_v<T, double>) {
+    if (is_vector_product(c, a, b)) return multiply_vector(c, a, b, update);
+    if (is_vector_product(c.transposed(), b.transposed(), a.transposed())) {
+      return multiply_vector(c.transposed(), b.transposed(), a.transposed(), update);
+    }
   }
   if (c.col_stride != 1 && c.cols > 1) {
     return multiply_any(c.transposed(), b.transposed(), a.transposed(), update, triangle);

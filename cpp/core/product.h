@@ -14,6 +14,7 @@ enum class Update { assign, add, subtract };
 enum class Triangle { both, upper };
 
 // c = a b, c += a b or c -= a b, on the calling thread. One of c's strides must be 1.
+// In float, a row of the result has the same bits whatever other rows there are.
 void multiply(View<double> c, View<const double> a, View<const double> b,
               Update update = Update::assign, Triangle triangle = Triangle::both);
 void multiply(View<float> c, View<const float> a, View<const float> b,

@@ -1,7 +1,9 @@
 // Random numbers that are the same on every platform, which <random>'s distributions are not.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -27,12 +29,22 @@ class Random {
   double uniform() { return double(std::int64_t(bits() >> 11)) * 0x1p-53; }
   Index below(Index bound) { return Index(uniform() * double(bound)); }
 
+  // Box and Muller's method, which makes two at a time.
+  double normal() {
+    if (spare_ != 0) return std::exchange(spare_, 0);
+    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+    const double angle = 2 * std::numbers::pi * uniform();
+    spare_ = radius * std::sin(angle);
+    return radius * std::cos(angle);
+  }
+
   void shuffle(IndexList& items) {
     for (Index i = std::ssize(items) - 1; i > 0; --i) std::swap(items[i], items[below(i + 1)]);
   }
 
  private:
   std::uint64_t state_;
+  double spare_ = 0;
 };
 
 }  // namespace thetahat

@@ -14,14 +14,14 @@ std::string column_name(const Design& x, Index j) {
   return x.names ? concat("column '", (*x.names)[j], "'") : concat("column ", j);
 }
 
+}  // namespace
+
 void require_finite_value(const Design& x, Index i, Index j, double value) {
   if (std::isfinite(value)) return;
   const std::string column = x.cols() > 1 || x.names ? ", " + column_name(x, j) : "";
   throw BadInput(concat("Input ", x.label, " contains ", std::isnan(value) ? "NaN" : "infinity",
                         " in row ", i, column, ". Drop the row or fill in the value."));
 }
-
-}  // namespace
 
 void require_finite(const Design& x) {
   if (&x.source() != &x) return require_finite(x.source());

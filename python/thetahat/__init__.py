@@ -1,5 +1,6 @@
 """Fast, exact regression and small neural nets on CPUs."""
 
+from thetahat import nn
 from thetahat._config import VERSION, configure_threads, show_config
 from thetahat.linear.elastic_net import ElasticNet, Lasso, enet_path, lasso_path
 from thetahat.linear.elastic_net_cv import ElasticNetCV, LassoCV
@@ -10,6 +11,7 @@ from thetahat.linear.polynomial import PolynomialRegression, PolynomialRegressio
 from thetahat.linear.ridge import LinearRegression, Ridge, ridge_path
 from thetahat.linear.ridge_cv import RidgeCV
 from thetahat.linear.sgd import SGDClassifier, SGDRegressor
+from thetahat.nn.mlp import MLPClassifier, MLPRegressor
 
 __version__ = VERSION
 __all__ = [
@@ -20,6 +22,8 @@ __all__ = [
     "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "MLPClassifier",
+    "MLPRegressor",
     "Path",
     "PolynomialRegression",
     "PolynomialRegressionCV",
@@ -31,6 +35,7 @@ __all__ = [
     "enet_path",
     "lasso_path",
     "logistic_path",
+    "nn",
     "ridge_path",
     "show_config",
 ]

@@ -100,7 +100,9 @@ class Classifier(ClassifierMixin):
 
     def predict(self, X: Data) -> NDArray[Any]:
         """The likeliest class of each row, or for several labels a matrix of 0 and 1."""
-        logits = self._logits(X)
+        return self._decide(self._logits(X))
+
+    def _decide(self, logits: Floats) -> NDArray[Any]:
         if self._multilabel:
             return (logits > 0).astype(np.int64)
         return self.classes_.take(

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from enum import Enum
 from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
@@ -222,3 +223,79 @@ def sgd_epochs(
     state: Floats,
     counts: Floats,
 ) -> Floats: ...
+
+# Neural nets. `Network64` and `Trainer64` are the same in float64, for checking gradients.
+
+class Loss(Enum):
+    squared = ...
+    logistic = ...
+    softmax = ...
+    gaussian = ...
+
+class Examples:
+    def __init__(
+        self,
+        x: _Matrix,
+        y: NDArray[Any] | None = None,
+        weights: Floats | None = None,
+        weight_scale: float = 1.0,
+        lengths: Integers | None = None,
+        conditions: Integers | None = None,
+    ) -> None: ...
+
+class OptimizerSettings:
+    rate: float
+    l1: float
+    l2: float
+    def __init__(
+        self,
+        adam: bool,
+        rate: float,
+        momentum: float,
+        nesterov: bool,
+        beta_2: float,
+        epsilon: float,
+        l1: float,
+        l2: float,
+        clip_norm: float,
+    ) -> None: ...
+
+class Network:
+    weight_count: int
+    targets: int
+    # For each layer: its output's shape, and its weights' offset, rows and columns.
+    layout: list[tuple[tuple[int, ...], int, int, int]]
+    # A layer that does not fit raises ValueError(what it needs, its position, the shape it got).
+    def __init__(
+        self, shape: tuple[int, ...], layers: Sequence[tuple[str, Sequence[float]]], loss: Loss, /
+    ) -> None: ...
+    def set_scaling(self, of_targets: bool, centre: Floats, factor: Floats, /) -> None: ...
+    def predict(self, weights: NDArray[Any], X: _Matrix, /) -> Floats: ...
+    def run(
+        self, weights: NDArray[Any], examples: Examples, first: int, last: int, rows: Rows | None, /
+    ) -> Floats: ...
+    def total_loss(
+        self, weights: NDArray[Any], examples: Examples, rows: Rows | None, seed: int, /
+    ) -> float: ...
+
+class Trainer:
+    def __init__(self, net: Network, state: NDArray[Any], batch_size: int) -> None: ...
+    # Returns the summed loss and the new count of steps.
+    def epoch(
+        self,
+        examples: Examples,
+        rows: Rows | None,
+        shuffle: bool,
+        seed: int,
+        settings: OptimizerSettings,
+        steps: int,
+        /,
+    ) -> tuple[float, int]: ...
+    def gradient(self, examples: Examples, seed: int, /) -> tuple[float, NDArray[Any]]: ...
+
+Network64 = Network
+Trainer64 = Trainer
+
+def summarize_channels(
+    values: _Matrix, label: str, channels: int, weights: Floats | None, lengths: Integers | None, /
+) -> tuple[Floats, Floats, Floats, Floats]: ...

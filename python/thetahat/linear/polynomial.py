@@ -181,7 +181,10 @@ class PolynomialRegressionCV(_Polynomial):
                     return None
                 for models, fits in zip(padded, solved, strict=True):
                     models[k, :, :count], models[k, :, -1] = fits.coef, fits.intercept
-            return [_native.LinearFits(m[..., :-1].reshape(-1, data.features), m[..., -1].ravel()) for m in padded]
+            return [
+                _native.LinearFits(m[..., :-1].reshape(-1, data.features), m[..., -1].ravel())
+                for m in padded
+            ]
 
         errors = np.reshape(moments.errors(solve), (2, len(degrees), data.targets, len(folds)))
         return list(errors.swapaxes(0, 1))

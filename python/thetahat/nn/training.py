@@ -1,0 +1,175 @@
+"""The loop over epochs: learning rates, validation and stopping. Each epoch runs in C++."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetahat import _checks, _native
+from thetahat._progress import progress
+from thetahat._stopping import Plateau, warn_of_epoch_limit
+from thetahat._types import Floats, Integers
+from thetahat.nn.net import Net
+
+# The adaptive rate falls by this factor at each plateau, and training ends below the least rate.
+_SLOWDOWN, _LEAST_RATE = 5, 1e-6
+
+
+class Rows(NamedTuple):
+    """Some or all of a set of examples, with the kernel for their shape."""
+
+    kernel: _native.Network
+    examples: _native.Examples
+    chosen: Integers | None
+    count: int
+    weight: float
+
+
+class Settings(NamedTuple):
+    """An estimator's parameters that bear on training, checked."""
+
+    solver: str
+    optimizer: _native.OptimizerSettings
+    rate: float
+    schedule: str
+    batch_size: int | None
+    max_iter: int
+    tol: float | None
+    patience: int
+    shuffle: bool
+    early_stopping: bool
+    verbose: Any
+
+    @classmethod
+    def read(cls, given: dict[str, Any]) -> "Settings":
+        solver = _checks.choice("solver", given["solver"], ("adam", "sgd"))
+        alpha, l1_ratio = (
+            _checks.number("alpha", given["alpha"]),
+            _checks.fraction("l1_ratio", given["l1_ratio"]),
+        )
+        beta_1, momentum = (
+            _checks.number(name, given[name], 0, 1) for name in ("beta_1", "momentum")
+        )
+        rate, clip_norm = (
+            _checks.positive("learning_rate_init", given["learning_rate_init"]),
+            given["clip_norm"],
+        )
+        optimizer = _native.OptimizerSettings(
+            adam=solver == "adam",
+            rate=rate,
+            momentum=beta_1 if solver == "adam" else momentum,
+            nesterov=_checks.flag("nesterovs_momentum", given["nesterovs_momentum"]),
+            beta_2=_checks.number("beta_2", given["beta_2"], 0, 1),
+            epsilon=_checks.positive("epsilon", given["epsilon"]),
+            l1=alpha * l1_ratio,
+            l2=alpha * (1 - l1_ratio),
+            clip_norm=math.inf if clip_norm is None else _checks.positive("clip_norm", clip_norm),
+        )
+        automatic = isinstance(given["batch_size"], str) and given["batch_size"] == "auto"
+        return cls(
+            solver,
+            optimizer,
+            rate,
+            _checks.choice(
+                "learning_rate", given["learning_rate"], ("constant", "adaptive", "cosine")
+            ),
+            None if automatic else _checks.integer("batch_size", given["batch_size"]),
+            _checks.integer("max_iter", given["max_iter"]),
+            None if given["tol"] is None else _checks.number("tol", given["tol"]),
+            _checks.integer("n_iter_no_change", given["n_iter_no_change"]),
+            _checks.flag("shuffle", given["shuffle"]),
+            _checks.flag("early_stopping", given["early_stopping"]),
+            given["verbose"],
+        )
+
+    def batch_for(self, rows: int) -> int:
+        """Small sets get small batches, so that an epoch still has enough steps to learn from."""
+        return min(rows, self.batch_size or min(200, max(32, rows // 20)))
+
+
+@dataclass
+class History:
+    """What training has seen so far. It goes on across warm starts and partial fits."""
+
+    losses: list[float] = field(default_factory=list)
+    validation_losses: list[float] = field(default_factory=list)
+    validation_scores: list[float] = field(default_factory=list)
+    rows_seen: int = 0
+    slowdown: float = 1.0
+
+
+class Session:
+    """One call's training of a net, which it changes in place."""
+
+    def __init__(self, net: Net, history: History, settings: Settings, rows: Rows) -> None:
+        self._net, self._history, self._settings, self._rows = net, history, settings, rows
+        self._batch = settings.batch_for(rows.count)
+        if net.solver != settings.solver:
+            net.solver, net.steps, net.state[1:] = settings.solver, 0, 0
+        self._trainer = _native.Trainer(rows.kernel, net.state, self._batch)
+
+    def epoch(self, number: int) -> float:
+        """Train for one epoch, the `number`-th of the schedule, and return its mean loss."""
+        net, rows, settings, optimizer = (
+            self._net,
+            self._rows,
+            self._settings,
+            self._settings.optimizer,
+        )
+        optimizer.rate = settings.rate / self._history.slowdown
+        if settings.schedule == "cosine":
+            optimizer.rate *= (
+                1 + math.cos(math.pi * min(number, settings.max_iter - 1) / settings.max_iter)
+            ) / 2
+        total, net.steps = self._trainer.epoch(
+            rows.examples, rows.chosen, settings.shuffle, net.seed, optimizer, net.steps
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            loss = total / rows.weight + net.penalty(optimizer.l1, optimizer.l2) / self._batch
+        if not (math.isfinite(loss) and np.isfinite(net.state).all()):
+            raise ValueError(
+                f"Training diverged: the loss became NaN or infinite in epoch {number + 1}. The likely "
+                f"cause is too high a learning rate: lower learning_rate_init from {settings.rate:g}, "
+                "or set clip_norm."
+            )
+        self._history.losses.append(loss)
+        self._history.rows_seen += rows.count
+        return loss
+
+    def validate(self, rows: Rows, score: Callable[[Floats], float] | None) -> float:
+        weights, layers = self._net.weights, len(self._net.specs)
+        loss = rows.kernel.total_loss(weights, rows.examples, rows.chosen, 0) / rows.weight
+        self._history.validation_losses.append(loss)
+        if score:
+            self._history.validation_scores.append(
+                score(rows.kernel.run(weights, rows.examples, 0, layers, rows.chosen))
+            )
+        return loss
+
+    def run(self, validation: Rows | None, score: Callable[[Floats], float] | None) -> int:
+        """Train until a plateau or `max_iter`. Returns the epochs taken."""
+        settings, net, history = self._settings, self._net, self._history
+        plateau, best = Plateau(settings.patience), None
+        stops = settings.tol is not None or settings.early_stopping
+        history.slowdown = 1.0
+        for number in progress(range(settings.max_iter), settings.verbose, "epoch"):
+            watched = self.epoch(number)
+            if validation:
+                loss = self.validate(validation, score)
+                watched = loss if settings.early_stopping else watched
+            if settings.early_stopping and watched < plateau.best:
+                best = net.state.copy(), net.steps
+            if not plateau.reached(watched, settings.tol or 0):
+                continue
+            if settings.schedule == "adaptive" and settings.rate / history.slowdown > _LEAST_RATE:
+                history.slowdown, plateau.idle = _SLOWDOWN * history.slowdown, 0
+            elif stops:
+                break
+        else:
+            if settings.tol is not None:
+                warn_of_epoch_limit(settings.max_iter, watched)
+        if best:
+            net.state[:], net.steps = best
+        return number + 1
