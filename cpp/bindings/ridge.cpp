@@ -4,6 +4,7 @@
 #include "bindings/common.h"
 #include "core/memory.h"
 #include "linear/ridge/leave_one_out.h"
+#include "linear/uncertainty.h"
 
 namespace thetahat {
 namespace {
@@ -70,10 +71,35 @@ std::optional<RidgeFits> solve_ridge(const Moments& moments, const Vector& alpha
   return RidgeFits{std::move(*solution), solution->rank};
 }
 
+void bind_uncertainty(py::module_& module) {
+  py::class_<CovarianceRoot>(module, "CovarianceRoot", py::module_local())
+      .def_readonly("root", &CovarianceRoot::root)
+      .def_readonly("null_vectors", &CovarianceRoot::null_vectors)
+      .def_readonly("log_determinant", &CovarianceRoot::log_determinant);
+  module.def(
+      "covariance_root",
+      [](const Moments& moments, double alpha, bool fit_intercept, bool final) {
+        return covariance_root(moments, alpha, {fit_intercept, false, final});
+      },
+      WithoutGil());
+  module.def("whitened_norms", [](py::handle source, const Vector& centre, const Matrix& root) {
+    const DesignPtr x = design_of(source);
+    const ReleaseGilIfLarge release(x->entries() * double(root.cols()));
+    return whitened_norms(*x, centre, root);
+  });
+  module.def("robust_meat", [](const Dataset& data, const Vector& centre, const Matrix& root,
+                               double constant, const Contiguous<double>& residuals, double power) {
+    const double* values = row_values(residuals, data.rows());
+    const py::gil_scoped_release release;
+    return robust_meat(data, centre, root, constant, values, power);
+  });
+}
+
 }  // namespace
 
 void bind_ridge(py::module_& module) {
   bind_fits(module);
+  bind_uncertainty(module);
   py::class_<RidgeFits, LinearFits>(module, "RidgeFits", py::module_local())
       .def_readonly("rank", &RidgeFits::rank)
       .def_readonly("iterations", &RidgeFits::iterations)

@@ -29,6 +29,7 @@ DesignPtr Design::shifted(Vector shift) const {
 
 // A median is one of the data's own values, so constant columns become exact zeros.
 DesignPtr Design::centred(const double* weights) const {
+  if (sparse()) return centred_exactly();
   Matrix sample(3, cols());
   read(typical_rows(rows(), weights), all_cols(), sample);
   const auto a = sample.row(0), b = sample.row(1), c = sample.row(2);

@@ -113,6 +113,21 @@ def leave_one_out(
     data: Dataset, moments: Moments | None, alphas: Floats, standardize: bool, keep_rows: bool, /
 ) -> LeaveOneOut: ...
 
+# Uncertainty. See cpp/linear/uncertainty.h.
+
+class CovarianceRoot:
+    root: Floats
+    null_vectors: Floats
+    log_determinant: float
+
+def covariance_root(
+    moments: Moments, alpha: float, fit_intercept: bool, final: bool, /
+) -> CovarianceRoot | None: ...
+def whitened_norms(X: _Matrix, centre: Floats, root: Floats, /) -> Floats: ...
+def robust_meat(
+    data: Dataset, centre: Floats, root: Floats, constant: float, residuals: Floats, power: float, /
+) -> Floats: ...
+
 # Penalised paths
 
 class PenaltyShape:
