@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from thetahat._types import Data, Integers
 from thetahat.inputs.arrays import Matrix, numeric_array, read_matrix
 from thetahat.inputs.features import Features
-from thetahat.inputs.targets import require_rows
+from thetahat.inputs.targets import require_rows, require_target
 
 
 class Tensor(NamedTuple):
@@ -30,11 +30,14 @@ class Tensor(NamedTuple):
         keep_unused: bool = False,
     ) -> "Tensor":
         """A table must have the `known` columns, if there are any."""
-        if is_list_of_arrays(X, 2):
-            if lengths is not None and list(lengths) != [len(each) for each in X]:
-                X = numeric_array(X, "X")
-            else:
-                X, lengths = pad(X, "X")
+        if _is_list_of_arrays(X, 2):
+            X, found = _pad(X, "X")
+            if found is not None and X.ndim > 3:
+                raise ValueError("The images of X differ in height. Bring them to one size.")
+            if lengths is None:
+                lengths = found
+            elif found is not None:
+                _require_no_shorter("X", found, _read_lengths(lengths, X.shape))
         if len(getattr(X, "shape", ())) <= 2:
             if lengths is not None:
                 raise ValueError("lengths is for sequences, but X is not (rows, steps, features).")
@@ -48,9 +51,8 @@ class Tensor(NamedTuple):
         if array.size == 0:
             raise ValueError(f"X must not be empty, but has shape {array.shape}.")
         matrix = read_matrix(array.reshape(len(array), -1))
-        return cls(
-            Features(array.shape[1]), matrix, array.shape[1:], _read_lengths(lengths, array.shape)
-        )
+        lengths = None if lengths is None else _read_lengths(lengths, array.shape)
+        return cls(Features(array.shape[1]), matrix, array.shape[1:], lengths)
 
     @property
     def rows(self) -> int:
@@ -61,18 +63,33 @@ class Tensor(NamedTuple):
         lengths = np.full(self.rows, self.shape[0]) if self.lengths is None else self.lengths
         return np.arange(self.shape[0]) < lengths[:, None]
 
+    def step_targets(self, y: Data) -> NDArray[Any]:
+        """A target for each step of these sequences: (rows, steps) or (rows, steps, targets)."""
+        require_target(y)
+        values, found = _pad(y, "y") if _is_list_of_arrays(y, 1) else (np.asarray(y), None)
+        if values.ndim not in (2, 3) or values.shape[1] != self.shape[0]:
+            raise ValueError(
+                f"The output layer gets all {self.shape[0]} steps, so y needs a target for each, "
+                f"but has shape {values.shape}. For one target, end the layers with "
+                "return_sequences=False or Flatten()."
+            )
+        require_rows("y", len(values), self.rows)
+        if found is not None:
+            _require_no_shorter("y", found, self.valid_steps().sum(axis=1))
+        return values
 
-def is_list_of_arrays(values: Data, dimensions: int) -> bool:
+
+def _is_list_of_arrays(values: Data, dimensions: int) -> bool:
     listed = isinstance(values, list | tuple) or (
         getattr(values, "dtype", None) == np.object_ and values.ndim == 1
     )
     return listed and len(values) > 0 and np.ndim(next(iter(values))) >= dimensions
 
 
-def pad(sequences: Data, name: str) -> tuple[NDArray[Any], Integers | None]:
-    """One array as long as the longest, and the lengths if they differ. The last step is repeated."""
+def _pad(sequences: Data, name: str) -> tuple[NDArray[Any], Integers | None]:
+    """One array, filled by repeating last steps, and the lengths if they differ."""
     arrays = [np.asarray(each) for each in sequences]
-    lengths = np.array([len(each) for each in arrays])
+    lengths = np.array([len(each) if each.ndim else 0 for each in arrays])
     if len({each.shape[1:] for each in arrays}) > 1 or lengths.min() == 0:
         raise ValueError(f"The items of {name} must not be empty, and may differ only in length.")
     steps = np.arange(lengths.max())
@@ -80,9 +97,13 @@ def pad(sequences: Data, name: str) -> tuple[NDArray[Any], Integers | None]:
     return padded, lengths if np.ptp(lengths) else None
 
 
-def _read_lengths(lengths: Data, shape: tuple[int, ...]) -> Integers | None:
-    if lengths is None:
-        return None
+def _require_no_shorter(name: str, found: Integers, needed: Integers) -> None:
+    if (short := np.flatnonzero(found < needed)).size:
+        row = short[0]
+        raise ValueError(f"{name} has {found[row]} steps in row {row}, but needs {needed[row]}.")
+
+
+def _read_lengths(lengths: Data, shape: tuple[int, ...]) -> Integers:
     listed = np.asarray(lengths)
     if len(shape) != 3 or listed.ndim != 1 or listed.dtype.kind not in "iu":
         raise ValueError(

@@ -1,5 +1,6 @@
 """Small neural nets: layers, and the estimators that train stacks of them."""
 
+from thetahat.nn.classifier import NetClassifier
 from thetahat.nn.layers import (
     LSTM,
     RNN,
@@ -21,7 +22,7 @@ from thetahat.nn.layers import (
     Tanh,
 )
 from thetahat.nn.options import TrainingOptions
-from thetahat.nn.supervised import NetClassifier, NetRegressor
+from thetahat.nn.regressor import NetRegressor
 from thetahat.nn.vae import VAE, ConditionalVAE
 
 __all__ = [

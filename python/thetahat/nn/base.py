@@ -1,153 +1,161 @@
 """What all estimators on the neural-net engine share."""
 
-from collections.abc import Callable
-from copy import deepcopy
+from copy import copy
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from thetahat import _checks, _native
+from thetahat import _checks
 from thetahat._base import Estimator
 from thetahat._stopping import draw_seed, hold_out
-from thetahat._types import Data, Floats, Integers
+from thetahat._types import Data
 from thetahat.inputs import read_weights, require_same_order
 from thetahat.inputs.tensors import Tensor
-from thetahat.nn.net import Net
-from thetahat.nn.training import History, Rows, Session, Settings
+from thetahat.nn.batch import Batch
+from thetahat.nn.layers import Spec
+from thetahat.nn.net import Net, Shape
+from thetahat.nn.training import History, Scorer, Session, Settings
 
 
-class Batch(NamedTuple):
-    """Rows with all that a net needs of them."""
+class Given(NamedTuple):
+    """A set of rows as the user passed it."""
 
-    X: Tensor
-    weights: Floats | None
-    y: NDArray[Any] | None = None  # Flat rows, or None if the target is X.
-    conditions: Integers | None = None
-    strata: NDArray[Any] | None = None  # Classes, to hold out alike.
-
-    def rows(self, net: Net, chosen: Integers | None = None) -> Rows:
-        X, unit = self.X, 1.0 if self.weights is None else net.weight_unit
-        examples = _native.Examples(
-            X.matrix, self.y, self.weights, 1 / unit, X.lengths, self.conditions
-        )
-        count = X.rows if chosen is None else len(chosen)
-        weight = (
-            count
-            if self.weights is None
-            else self.weights[slice(None) if chosen is None else chosen].sum()
-        )
-        return Rows(net.kernel_for(X.shape), examples, chosen, count, float(weight) / unit)
+    X: Data
+    y: Data = None
+    sample_weight: Data = None
+    lengths: Data = None
 
 
 class NetEstimator(Estimator):
-    """Subclasses say how to read targets and what net to start from."""
+    """Subclasses say how to read targets and what net to start from.
+
+    Training works on a draft, a copy of the estimator, whose attributes the methods below set
+    freely. The estimator takes them over once all has gone well.
+    """
 
     _net: Net
     _history: History
+    _row_shape: Shape
 
-    def _targets(self, batch: Batch, y: Data, fitted: dict[str, Any]) -> Batch:
-        """Add `y` to the batch. What is learned of it is in `fitted`, or is to be put there."""
+    def _learn_targets(self, X: Tensor, y: Data, classes: Data) -> None:
+        """Note the classes or the shape of the first targets, which later ones must match."""
+
+    def _with_targets(self, batch: Batch, y: Data) -> Batch:
         raise NotImplementedError
 
-    def _new_net(self, batch: Batch, fitted: dict[str, Any], seed: int, *, partial: bool) -> Net:
+    def _specs(self) -> list[Spec]:
+        """All the layers that the parameters and the targets call for."""
         raise NotImplementedError
 
-    def _scorer(self, batch: Batch, chosen: Integers | None) -> Callable[[Floats], float] | None:
-        """What gives the score of those rows from the net's outputs."""
+    def _new_net(self, batch: Batch, seed: int, *, more_to_come: bool) -> Net:
+        raise NotImplementedError
+
+    def _scorer(self, batch: Batch) -> Scorer | None:
+        """What gives the score of the batch from the net's outputs."""
         return None
 
-    def _read_tensor(self, X: Data, lengths: Data, *, known: bool, partial: bool = False) -> Tensor:
-        table = known and len(self._net.shape) == 1
-        return Tensor.read(X, lengths, self._features if table else None, self, keep_unused=partial)
+    def _check_row_shape(self, shape: Shape) -> None:
+        """Refuse rows that this kind of estimator can never take."""
+
+    def _read_tensor(self, X: Data, lengths: Data = None) -> Tensor:
+        self._require_fitted()
+        columns = self._features if len(self._row_shape) == 1 else None
+        tensor = Tensor.read(X, lengths, columns, self)
+        self._check_row_shape(tensor.shape)
+        return tensor
+
+    def _read_batch(self, given: Given) -> Batch:
+        return self._batch_of(self._read_tensor(given.X, given.lengths), given)
+
+    def _batch_of(self, X: Tensor, given: Given) -> Batch:
+        require_same_order(given.X, y=given.y, sample_weight=given.sample_weight)
+        return self._with_targets(Batch(X, read_weights(given.sample_weight, X.rows)), given.y)
 
     def _train(
         self,
-        X: Data,
-        y: Data,
-        sample_weight: Data,
-        lengths: Data = None,
-        validation: tuple[Data, Data, Data] | None = None,
+        given: Given,
+        validation: Given | None = None,
         *,
         partial: bool = False,
-        **fitted: Any,
+        classes: Data = None,
     ) -> Self:
         settings = Settings.read(vars(self))
         if partial and settings.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True.")
-        resuming = (
-            _checks.flag("warm_start", self.warm_start) or partial
-        ) and self.__sklearn_is_fitted__()
-        if resuming:
-            fitted = {name: vars(self)[name] for name in self._fitted_names} | fitted
-        require_same_order(X, y=y, sample_weight=sample_weight)
-        tensor = self._read_tensor(X, lengths, known=resuming, partial=partial)
-        batch = self._targets(Batch(tensor, read_weights(sample_weight, tensor.rows)), y, fitted)
-        if resuming:
-            features, net, history = self._features, self._net.copy(), deepcopy(self._history)
-        else:
-            features, history = tensor.features, History()
-            net = self._new_net(batch, fitted, draw_seed(self.random_state), partial=partial)
-            net.weight_unit = (
-                1.0 if batch.weights is None else float(batch.weights[batch.weights > 0].mean())
-            )
+        continuing = _checks.flag("warm_start", self.warm_start) or partial
 
-        # Rows without weight would only thin out the batches.
-        trained = (
-            None if batch.weights is None or batch.weights.all() else np.flatnonzero(batch.weights)
-        )
-        held, held_rows = None, None
+        draft = copy(self)
+        if continuing and self.__sklearn_is_fitted__():
+            batch = draft._resume(given)
+        else:
+            batch = draft._start(given, classes, more_to_come=continuing)
+        draft._run(batch, validation, settings, one_epoch=partial)
+        return self._adopt(draft)
+
+    def _start(self, given: Given, classes: Data, *, more_to_come: bool) -> Batch:
+        for name in vars(self).get("_fitted_names", ()):
+            delattr(self, name)
+        X = Tensor.read(given.X, given.lengths, None, self, keep_unused=more_to_come)
+        self._check_row_shape(X.shape)
+        self._features, self._row_shape, self._history = X.features, X.shape, History()
+        self._learn_targets(X, given.y, classes)
+        batch = self._batch_of(X, given)
+        self._net = self._new_net(batch, draw_seed(self.random_state), more_to_come=more_to_come)
+        self._net.weight_unit = batch.mean_weight()
+        return batch
+
+    def _resume(self, given: Given) -> Batch:
+        if [spec[:2] for spec in self._specs()] != [spec[:2] for spec in self._net.specs]:
+            raise ValueError(
+                "The layers have changed since the last fit, so training can't go on from it. "
+                "Restore them, or call fit with warm_start=False."
+            )
+        self._net, self._history = self._net.copy(), self._history.copy()
+        return self._read_batch(given)
+
+    def _run(
+        self, batch: Batch, validation: Given | None, settings: Settings, *, one_epoch: bool
+    ) -> None:
+        net, batch, held = self._net, batch.without_weightless_rows(), None
         if validation:
-            own = Tensor.read(
-                validation[0], validation[2], features if len(net.shape) == 1 else None, self
-            )
-            held = self._targets(Batch(own, None), validation[1], fitted)
+            held = self._read_batch(validation)
         elif settings.early_stopping:
-            trained, held_rows = hold_out(
-                tensor.rows, self.validation_fraction, net.seed, batch.weights, batch.strata
+            split = hold_out(
+                batch.X.rows, self.validation_fraction, net.seed, batch.weights, batch.strata
             )
-            held = batch
+            batch, held = (batch._replace(chosen=rows) for rows in split)
 
-        session = Session(net, history, settings, batch.rows(net, trained))
-        if partial:
-            session.epoch(len(history.losses))
-            epochs = 1
+        session = Session(net, self._history, settings, batch.rows(net))
+        if one_epoch:
+            session.epoch(len(self._history.losses))
+            self.n_iter_ = 1
         elif held:
-            epochs = session.run(held.rows(net, held_rows), self._scorer(held, held_rows))
+            self.n_iter_ = session.run(held.rows(net), self._scorer(held))
         else:
-            epochs = session.run(None, None)
-        fitted.pop("_features", None)
-        return self._commit(
-            features,
-            **fitted | _curves(history) | {"_net": net, "_history": history, "n_iter_": epochs},
-        )
+            self.n_iter_ = session.run()
+
+    def _adopt(self, draft: Self) -> Self:
+        parameters = vars(self).keys() - vars(self).get("_fitted_names", ())
+        learned = {name: value for name, value in vars(draft).items() if name not in parameters}
+        return self._commit(learned.pop("_features"), **learned | draft._history.attributes())
 
     def __str__(self) -> str:
-        return f"{self!r}\n{self._net.describe()}" if self.__sklearn_is_fitted__() else repr(self)
+        return f"{self!r}\n{self.summary()}" if self.__sklearn_is_fitted__() else repr(self)
 
     def summary(self) -> str:
         """A table of the layers, their shapes and their numbers of parameters."""
         self._require_fitted()
         return self._net.describe()
 
+    def plot_loss(self, ax: Any = None) -> Any:
+        """Draw the training loss of each epoch, and the validation loss if there is one."""
+        from thetahat.plots import plot_loss
 
-def validation_set(
-    X_val: Data, y_val: Data, lengths_val: Data, *, needs_y: bool = True
-) -> tuple[Data, Data, Data] | None:
-    if needs_y and (X_val is None) != (y_val is None):
+        self._require_fitted()
+        return plot_loss(self.loss_curve_, self.validation_loss_curve_, ax)
+
+
+def validation_set(X_val: Data, y_val: Data, lengths_val: Data = None) -> Given | None:
+    if (X_val is None) != (y_val is None):
         raise ValueError("X_val and y_val must be given together.")
-    require_same_order(X_val, y_val=y_val)
-    return None if X_val is None else (X_val, y_val, lengths_val)
-
-
-def _curves(history: History) -> dict[str, Any]:
-    losses, scores = history.validation_losses, history.validation_scores
-    return {
-        "loss_curve_": history.losses,
-        "loss_": history.losses[-1],
-        "best_loss_": min(history.losses),
-        "t_": history.rows_seen,
-        "validation_loss_curve_": losses or None,
-        "validation_scores_": scores or None,
-        "best_validation_score_": scores[int(np.argmin(losses))] if scores else None,
-    }
+    if X_val is None and lengths_val is not None:
+        raise ValueError("lengths_val describes X_val, which was not given.")
+    return None if X_val is None else Given(X_val, y_val, lengths=lengths_val)

@@ -87,7 +87,7 @@ class _Pooling(Layer):
 
 
 class MaxPool2D(_Pooling):
-    """The largest value of each window. `stride` defaults to `pool_size`; a remainder is dropped."""
+    """The maximum of each window. `stride` defaults to `pool_size`; a remainder is dropped."""
 
     kind = "max_pool"
 
@@ -168,7 +168,7 @@ class Dropout(Layer):
 
 @dataclass(frozen=True)
 class GaussianNoise(Layer):
-    """In training, adds noise. As a first layer, `stddev` is in standard deviations of the input."""
+    """In training, adds noise. As a first layer, `stddev` is relative to the input's own."""
 
     stddev: float = 0.1
     kind = "noise"
@@ -190,7 +190,7 @@ class RandomRotation(Layer):
 
 @dataclass(frozen=True)
 class RandomStretch(Layer):
-    """In training, stretches or shrinks each axis of each image by a factor of up to ``1 + amount``."""
+    """In training, stretches or shrinks each axis of an image by up to a factor ``1 + amount``."""
 
     amount: float = 0.1
     kind = "stretch"

@@ -3,11 +3,12 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from thetahat._types import Data
-from thetahat.inputs.tensors import Tensor
+from thetahat.nn.classifier import SupervisedClassifier
 from thetahat.nn.layers import Spec, hidden_layers
+from thetahat.nn.net import Shape
 from thetahat.nn.options import TrainingOptions
-from thetahat.nn.supervised import Supervised, SupervisedClassifier, SupervisedRegressor
+from thetahat.nn.regressor import SupervisedRegressor
+from thetahat.nn.supervised import Supervised
 
 
 @dataclass(repr=False, eq=False)
@@ -25,14 +26,12 @@ class _Perceptron(TrainingOptions, Supervised):
     def _hidden(self) -> list[Spec]:
         return hidden_layers(self.hidden_layer_sizes, self.activation, self.dropout)
 
-    def _read_tensor(self, X: Data, lengths: Data, *, known: bool, partial: bool = False) -> Tensor:
-        tensor = super()._read_tensor(X, lengths, known=known, partial=partial)
-        if len(tensor.shape) > 1:
+    def _check_row_shape(self, shape: Shape) -> None:
+        if len(shape) > 1:
             raise ValueError(
-                f"Found array with dim {len(tensor.shape) + 1}, but an MLP takes (rows, features). "
+                f"Found array with dim {len(shape) + 1}, but an MLP takes (rows, features). "
                 "Reshape X, or use nn.NetRegressor or nn.NetClassifier."
             )
-        return tensor
 
 
 @dataclass(repr=False, eq=False)

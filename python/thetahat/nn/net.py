@@ -17,6 +17,8 @@ from thetahat.nn.scaling import Scaling
 Shape = tuple[int, ...]
 Singles = NDArray[np.float32]
 
+_CURVES = ("relu", "sigmoid", "tanh", "softplus")
+
 
 def build(shape: Shape, specs: list[Spec], loss: str) -> _native.Network:
     """The kernel of a stack, or an error that names the layer which does not fit."""
@@ -78,10 +80,14 @@ class Net:
         return kernel
 
     def matrices(self) -> Iterator[tuple[int, Singles]]:
-        """The position of each layer that has weights, and a view of them. The last row is the bias."""
+        """The position of each layer with weights, and a view of them. The last row is the bias."""
         for position, (_, offset, rows, cols) in enumerate(self.kernel.layout):
             if rows:
                 yield position, self.weights[offset : offset + rows * cols].reshape(rows, cols)
+
+    def output_matrix(self) -> Singles:
+        """The weights of the last dense layer."""
+        return [matrix for at, matrix in self.matrices() if self.specs[at].kind == "dense"][-1]
 
     def initialize(self, output_bias: Floats | float) -> None:
         self.state = np.zeros((3, self.kernel.weight_count), np.float32)
@@ -94,13 +100,13 @@ class Net:
             elif kind == "conv":
                 bound = math.sqrt(6 / inputs)  # He et al., 2015.
             else:
-                bound = 1 / math.sqrt(settings[0]) if inputs else 0
+                bound = 1 / math.sqrt(settings[0]) if inputs else 0  # Recurrent, or a lone bias.
             matrix[:] = bound * (2 * random.random(matrix.shape, np.float32) - 1)
             if kind == "conv":
                 matrix[-1] = 0
             if kind == "lstm":
                 matrix[-1, outputs // 4 : outputs // 2] += 1  # The forget gate starts open.
-        [matrix for _, matrix in self.matrices() if len(matrix) > 1][-1][-1] = output_bias
+        self.output_matrix()[-1] = output_bias
 
     def penalty(self, l1: float, l2: float) -> float:
         penalised = [matrix[:-1].ravel() for _, matrix in self.matrices()]
@@ -111,6 +117,11 @@ class Net:
     def in_users_units(self) -> list[Floats]:
         """The weight matrices, with the scalings taken into the first and the last."""
         positions, singles = zip(*self.matrices(), strict=True)
+        if bent := [spec.name for spec in self.specs[: positions[0]] if spec.kind in _CURVES]:
+            raise AttributeError(
+                f"The weights have no form in the units of X, as {bent[0]} acts on the scaled "
+                "inputs before any of them."
+            )
         matrices = [matrix.astype(np.float64) for matrix in singles]
         first, last = matrices[0], matrices[-1]
         recurrent = self.specs[positions[0]].kind in ("rnn", "lstm")

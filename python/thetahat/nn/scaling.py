@@ -32,7 +32,7 @@ class Channels(NamedTuple):
         return cls(*_native.summarize_channels(values, name, count, weights, lengths))
 
     def shared_range(self) -> Floats:
-        """For the columns that lie within a range which most others span, as pixels do: its width."""
+        """For the columns within a range that many others span, as pixels do: its width."""
         low, high = np.median(self.lowest), np.median(self.highest)
         slack = (high - low) / 10
         spanning = (abs(self.lowest - low) < slack) & (abs(self.highest - high) < slack)
@@ -52,7 +52,7 @@ class Scaling(NamedTuple):
 
     @classmethod
     def standard(cls, channels: Channels, *, ignore_constants: bool) -> "Scaling":
-        """To unit variance. Constant columns can be ignored if no later rows will be trained on."""
+        """To unit variance. Constant columns can be ignored if no other rows are to come."""
         scale, shared = np.sqrt(channels.variance), channels.shared_range()
         # A pixel that is nearly always blank has a tiny spread, but may yet be fully lit.
         peak = np.maximum(channels.highest - channels.mean, channels.mean - channels.lowest)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,21 +10,15 @@ import numpy as np
 from thetahat import _checks, _native
 from thetahat._progress import progress
 from thetahat._stopping import Plateau, warn_of_epoch_limit
-from thetahat._types import Floats, Integers
+from thetahat._types import Floats
+from thetahat.nn.batch import Rows
 from thetahat.nn.net import Net
 
 # The adaptive rate falls by this factor at each plateau, and training ends below the least rate.
 _SLOWDOWN, _LEAST_RATE = 5, 1e-6
 
-
-class Rows(NamedTuple):
-    """Some or all of a set of examples, with the kernel for their shape."""
-
-    kernel: _native.Network
-    examples: _native.Examples
-    chosen: Integers | None
-    count: int
-    weight: float
+# Gives the score of the validation rows from the net's outputs for them.
+Scorer = Callable[[Floats], float]
 
 
 class Settings(NamedTuple):
@@ -45,17 +39,12 @@ class Settings(NamedTuple):
     @classmethod
     def read(cls, given: dict[str, Any]) -> "Settings":
         solver = _checks.choice("solver", given["solver"], ("adam", "sgd"))
-        alpha, l1_ratio = (
-            _checks.number("alpha", given["alpha"]),
-            _checks.fraction("l1_ratio", given["l1_ratio"]),
-        )
-        beta_1, momentum = (
-            _checks.number(name, given[name], 0, 1) for name in ("beta_1", "momentum")
-        )
-        rate, clip_norm = (
-            _checks.positive("learning_rate_init", given["learning_rate_init"]),
-            given["clip_norm"],
-        )
+        alpha = _checks.number("alpha", given["alpha"])
+        l1_ratio = _checks.fraction("l1_ratio", given["l1_ratio"])
+        beta_1 = _checks.number("beta_1", given["beta_1"], 0, 1)
+        momentum = _checks.number("momentum", given["momentum"], 0, 1)
+        rate = _checks.positive("learning_rate_init", given["learning_rate_init"])
+        clip_norm = given["clip_norm"]
         optimizer = _native.OptimizerSettings(
             adam=solver == "adam",
             rate=rate,
@@ -84,6 +73,12 @@ class Settings(NamedTuple):
             given["verbose"],
         )
 
+    def rate_in(self, epoch: int) -> float:
+        if self.schedule != "cosine":
+            return self.rate
+        elapsed = min(epoch, self.max_iter - 1) / self.max_iter
+        return self.rate * (1 + math.cos(math.pi * elapsed)) / 2
+
     def batch_for(self, rows: int) -> int:
         """Small sets get small batches, so that an epoch still has enough steps to learn from."""
         return min(rows, self.batch_size or min(200, max(32, rows // 20)))
@@ -99,30 +94,43 @@ class History:
     rows_seen: int = 0
     slowdown: float = 1.0
 
+    def copy(self) -> "History":
+        return replace(
+            self,
+            losses=self.losses.copy(),
+            validation_losses=self.validation_losses.copy(),
+            validation_scores=self.validation_scores.copy(),
+        )
+
+    def attributes(self) -> dict[str, Any]:
+        """As an estimator shows them."""
+        losses, scores = self.validation_losses, self.validation_scores
+        return {
+            "loss_curve_": self.losses,
+            "loss_": self.losses[-1],
+            "best_loss_": min(self.losses),
+            "t_": self.rows_seen,
+            "validation_loss_curve_": losses or None,
+            "validation_scores_": scores or None,
+            "best_validation_score_": scores[int(np.argmin(losses))] if scores else None,
+        }
+
 
 class Session:
     """One call's training of a net, which it changes in place."""
 
     def __init__(self, net: Net, history: History, settings: Settings, rows: Rows) -> None:
         self._net, self._history, self._settings, self._rows = net, history, settings, rows
-        self._batch = settings.batch_for(rows.count)
+        self._batch = settings.batch_for(rows.size)
         if net.solver != settings.solver:
             net.solver, net.steps, net.state[1:] = settings.solver, 0, 0
         self._trainer = _native.Trainer(rows.kernel, net.state, self._batch)
 
     def epoch(self, number: int) -> float:
         """Train for one epoch, the `number`-th of the schedule, and return its mean loss."""
-        net, rows, settings, optimizer = (
-            self._net,
-            self._rows,
-            self._settings,
-            self._settings.optimizer,
-        )
-        optimizer.rate = settings.rate / self._history.slowdown
-        if settings.schedule == "cosine":
-            optimizer.rate *= (
-                1 + math.cos(math.pi * min(number, settings.max_iter - 1) / settings.max_iter)
-            ) / 2
+        net, rows, settings = self._net, self._rows, self._settings
+        optimizer = settings.optimizer
+        optimizer.rate = settings.rate_in(number) / self._history.slowdown
         total, net.steps = self._trainer.epoch(
             rows.examples, rows.chosen, settings.shuffle, net.seed, optimizer, net.steps
         )
@@ -130,15 +138,15 @@ class Session:
             loss = total / rows.weight + net.penalty(optimizer.l1, optimizer.l2) / self._batch
         if not (math.isfinite(loss) and np.isfinite(net.state).all()):
             raise ValueError(
-                f"Training diverged: the loss became NaN or infinite in epoch {number + 1}. The likely "
-                f"cause is too high a learning rate: lower learning_rate_init from {settings.rate:g}, "
-                "or set clip_norm."
+                f"Training diverged: the loss became NaN or infinite in epoch {number + 1}. The "
+                "likely cause is too high a learning rate: lower learning_rate_init from "
+                f"{settings.rate:g}, or set clip_norm."
             )
         self._history.losses.append(loss)
-        self._history.rows_seen += rows.count
+        self._history.rows_seen += rows.size
         return loss
 
-    def validate(self, rows: Rows, score: Callable[[Floats], float] | None) -> float:
+    def validate(self, rows: Rows, score: Scorer | None) -> float:
         weights, layers = self._net.weights, len(self._net.specs)
         loss = rows.kernel.total_loss(weights, rows.examples, rows.chosen, 0) / rows.weight
         self._history.validation_losses.append(loss)
@@ -148,7 +156,7 @@ class Session:
             )
         return loss
 
-    def run(self, validation: Rows | None, score: Callable[[Floats], float] | None) -> int:
+    def run(self, validation: Rows | None = None, score: Scorer | None = None) -> int:
         """Train until a plateau or `max_iter`. Returns the epochs taken."""
         settings, net, history = self._settings, self._net, self._history
         plateau, best = Plateau(settings.patience), None
