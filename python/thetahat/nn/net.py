@@ -106,6 +106,11 @@ class Net:
                 matrix[-1] = 0
             if kind == "lstm":
                 matrix[-1, outputs // 4 : outputs // 2] += 1  # The forget gate starts open.
+            if position and self.specs[position - 1].kind == "condition":
+                # One indicator among many inputs would be drowned out, and a decoder would take
+                # the class from its code. Each class gets weights of unit variance instead.
+                classes = int(self.specs[position - 1].settings[0])
+                matrix[-1 - classes : -1] *= math.sqrt(3) / bound
         self.output_matrix()[-1] = output_bias
 
     def penalty(self, l1: float, l2: float) -> float:
