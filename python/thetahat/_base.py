@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError, UndefinedMetricWarning
 from sklearn.utils import Tags
 
-from thetahat import _checks, _native
+from thetahat import _checks, _native, plots
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features, Matrix, read_targets, read_weights, require_same_order
 
@@ -65,6 +65,15 @@ class Regressor(RegressorMixin):
         predicted = np.asarray(self.predict(X))
         rows = len(predicted)
         return r_squared(read_targets(y, rows), predicted, read_weights(sample_weight, rows))
+
+    def plot_residuals(self, X: Data, y: Data, ax: plots.Axes = None) -> plots.Axes:
+        """Draw y less the prediction, against the prediction."""
+        require_same_order(X, y=y)
+        predicted = np.asarray(self.predict(X))
+        observed = read_targets(y, len(predicted))
+        r_squared(observed, predicted, None)  # Checks the shape and the values of y.
+        predicted = predicted.reshape(len(predicted), -1)
+        return plots.plot_residuals(predicted, observed.reshape(predicted.shape) - predicted, ax)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

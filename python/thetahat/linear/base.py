@@ -1,14 +1,17 @@
 """What the linear models share."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thetahat import _checks, _native
-from thetahat._base import Classifier, Estimator, Regressor
+from thetahat._base import Classifier, Regressor
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features, Matrix, read_targets, read_weights, require_same_order
+from thetahat.linear.report import Reporting
+from thetahat.linear.summary import Summary
 
 
 class Training(NamedTuple):
@@ -47,20 +50,11 @@ class Training(NamedTuple):
         return float(self.data.rows if self.weights is None else self.weights.sum())
 
 
-class LinearModel(Estimator):
+class LinearModel(Reporting):
     """A model whose output is `X @ coef_.T + intercept_`."""
 
-    coef_: Floats
-    intercept_: Any
-
-    @property
-    def coef_names_(self) -> NDArray[np.object_]:
-        """The name of each coefficient."""
-        self._require_fitted()
-        return np.array(self._features.encoded_names(), dtype=object)
-
     def _last_fit(self, outputs: int, features: int) -> tuple[Floats, Floats] | None:
-        """With `warm_start`, the coefficients and intercepts to start from, a row for each output."""
+        """With `warm_start`, each output's coefficients and intercept to start from."""
         if not (_checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()):
             return None
         coef = np.atleast_2d(self.coef_)
@@ -89,6 +83,22 @@ class LinearClassifier(Classifier, LinearModel):
 
     def _logits(self, X: Data) -> Floats:
         return self._output(X)
+
+    def _target_count(self) -> int:
+        return len(self.coef_) if self._multilabel else 1
+
+    def _listing(self, level: float, target: int) -> Summary:
+        first, *others = [0, 1] if self._multilabel else self.classes_.tolist()
+        names, values = self._parameters()
+        if len(others) == 1:
+            listing = self._plain_summary(names, values[target], level)
+            note = f"The positive class is {others[0]!r}, against {first!r}."
+            listing = replace(listing, positive_class=others[0])
+        else:
+            names = [f"{label}: {name}" for label in others for name in names]
+            listing = self._plain_summary(names, (values[1:] - values[0]).ravel(), level)
+            note = f"Each class is compared with {first!r}: these are differences of rows of coef_."
+        return replace(listing, log_odds=True, notes=[note])
 
 
 def coefficients(

@@ -4,15 +4,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from thetahat import _checks
-from thetahat._types import Data
-from thetahat.linear.base import LinearRegressor, Training, coefficients
-from thetahat.linear.elastic_net_solver import Solution, solve, start_paths
-from thetahat.linear.path import Path, read_grid
+from thetahat import _checks, _native
+from thetahat._types import Data, Floats
+from thetahat.inputs import Features
+from thetahat.linear.base import Training, coefficients
+from thetahat.linear.digest import Digest
+from thetahat.linear.elastic_net_solver import Solution, moments_if_tall, solve, start_paths
+from thetahat.linear.path import Path, read_grid, stretches
 from thetahat.linear.penalised import advance, default_grid, interleave, penalty_shapes, read_limits
+from thetahat.linear.report import Penalty
+from thetahat.linear.streaming import StreamingRegressor
 
 
-class ElasticNet(LinearRegressor):
+class ElasticNet(StreamingRegressor):
     """Minimises ``‖y − Xw − b‖² / 2n + alpha (l1_ratio ‖w‖₁ + (1 − l1_ratio) ‖w‖² / 2)``.
 
     Parameters
@@ -64,20 +68,36 @@ class ElasticNet(LinearRegressor):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
-        alpha, l1_ratio = (
-            _checks.number("alpha", self.alpha),
-            _checks.fraction("l1_ratio", self.l1_ratio),
-        )
-        limits = read_limits(self.tol, self.max_iter)
-        features, _, targets, _, data = Training.read(X, y, sample_weight, self.fit_intercept)
-        (shape,) = penalty_shapes(
-            [l1_ratio], features, self.penalty_factor, self.standardize, self.positive
-        )
+        training = Training.read(X, y, sample_weight, self.fit_intercept)
+        features, data = training.features, training.data
+        problem = self._problem(features)
         start = self._last_fit(data.targets, data.features)
-        solution = solve(data, np.array([alpha]), data.fit_intercept, shape, limits, start)
-        return self._commit(
-            features, **solution_attributes(solution, targets.ndim, self.fit_intercept)
+        moments = moments_if_tall(data)
+        solution = solve(moments or data, *problem, start)
+        fitted = self._attributes(solution, training.total_weight, training.y.ndim)
+        return self._commit(features, **fitted, _digest=Digest.kept(training, moments))
+
+    def _problem(
+        self, features: Features
+    ) -> tuple[Floats, bool, _native.PenaltyShape, _native.Limits]:
+        alphas = np.array([_checks.number("alpha", self.alpha)])
+        ratios = [_checks.fraction("l1_ratio", self.l1_ratio)]
+        (shape,) = penalty_shapes(
+            ratios, features, self.penalty_factor, self.standardize, self.positive
         )
+        return alphas, self.fit_intercept, shape, read_limits(self.tol, self.max_iter)
+
+    def _check_for_moments(self, features: Features, targets: int) -> None:
+        self._problem(features)
+
+    def _solve_moments(self, features: Features, digest: Digest) -> dict[str, Any]:
+        solution = solve(digest.moments, *self._problem(features))
+        return self._attributes(solution, digest.moments.weight, digest.y_dimensions)
+
+    def _attributes(self, solution: Solution, weight: float, y_dimensions: int) -> dict[str, Any]:
+        fitted = solution_attributes(solution, y_dimensions, self.fit_intercept)
+        fitted["_penalty"] = Penalty.mixed(weight * self.alpha, self.l1_ratio, self)
+        return fitted
 
 
 class Lasso(ElasticNet):
@@ -134,6 +154,7 @@ def enet_path(
     max_iter: int = 1000,
     tol: float = 1e-6,
     positive: bool = False,
+    verbose: bool = False,
 ) -> Path:
     """Elastic-net fits for many penalties, each starting from the one before.
 
@@ -143,6 +164,8 @@ def enet_path(
         The penalties, or how many to spread down from the smallest that gives a null model.
     eps : float, default=1e-3
         The ratio of the smallest of those to the largest.
+    verbose : bool, default=False
+        Show a progress bar.
 
     The other parameters are those of `ElasticNet`.
     """
@@ -153,9 +176,13 @@ def enet_path(
     driver = start_paths(data, fit_intercept, shapes, limits, many_fits=True)
     if isinstance(grid, int):
         grid = default_grid(driver.largest_alphas().max(), eps, grid, l1_ratio)
-    paths = advance(driver, grid, limits)
-    gaps = np.stack([path.gap for path in paths], axis=1).reshape(-1, *targets.shape[1:])
-    return Path.of(grid, interleave(paths, data.features), features, targets.shape[1:], gaps)
+    parts = []
+    for stretch in stretches(len(grid), verbose):
+        paths = advance(driver, grid[stretch], limits)
+        gaps = np.stack([path.gap for path in paths], axis=1).reshape(-1, *targets.shape[1:])
+        fits = interleave(paths, data.features)
+        parts.append(Path.of(grid[stretch], fits, features, targets.shape[1:], gaps))
+    return Path.joined(parts)
 
 
 def lasso_path(X: Data, y: Data, *, alphas: Any = 100, **options: Any) -> Path:

@@ -12,7 +12,7 @@ from thetahat.linear.base import LinearRegressor, Training
 from thetahat.linear.elastic_net import solution_attributes
 from thetahat.linear.elastic_net_solver import Solution, fits_by_set, is_tall
 from thetahat.linear.fold_moments import FoldMoments
-from thetahat.linear.path import read_grid
+from thetahat.linear.path import Trace, read_grid
 from thetahat.linear.penalised import (
     advance,
     default_grid,
@@ -20,10 +20,15 @@ from thetahat.linear.penalised import (
     read_l1_ratios,
     read_limits,
 )
+from thetahat.linear.report import Penalty
 from thetahat.linear.selection import Curve
+from thetahat.linear.validated import CrossValidatedPath, Validation
+
+# The ratio of the columns' spreads that the default grid covers as it is.
+_PLAIN_DISPARITY = 100
 
 
-class ElasticNetCV(LinearRegressor):
+class ElasticNetCV(CrossValidatedPath, LinearRegressor):
     """`ElasticNet`, with `alpha` and `l1_ratio` chosen by cross-validation.
 
     Parameters
@@ -31,7 +36,8 @@ class ElasticNetCV(LinearRegressor):
     l1_ratio : float or list of float, default=0.5
     alphas : int or array, default=100
         The penalties to try, or how many to spread down from the smallest that gives a null model.
-        That default grid is extended while the error is still falling at its end.
+        That default grid is extended for columns in much smaller units than the others, and while
+        the error is still falling at its end.
     eps : float, default=1e-3
         The ratio of the default grid's smallest penalty to its largest.
     cv : int, splitter, index pairs or a fold number for each row, default=5
@@ -39,6 +45,8 @@ class ElasticNetCV(LinearRegressor):
         Take the lowest error, or the largest penalty within one standard error of it.
     standardize : bool, default=False
         As in `ElasticNet`. The scales are learned inside each fold.
+    verbose : bool, default=False
+        Show a progress bar.
 
     The other parameters are those of `ElasticNet`.
 
@@ -69,6 +77,7 @@ class ElasticNetCV(LinearRegressor):
         max_iter: int = 1000,
         tol: float = 1e-6,
         positive: bool = False,
+        verbose: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -93,14 +102,21 @@ class ElasticNetCV(LinearRegressor):
         if isinstance(given, int):
             largest = zip(search.largest_alphas(), ratios, strict=True)
             grids = [default_grid(alpha, self.eps, given, ratio) for alpha, ratio in largest]
+            if not self.standardize:
+                disparity = search.disparity()
+                grids = [_lengthened(grid, disparity) for grid in grids]
         else:
             grids = [given] * len(ratios)
-        curves, best = selection.search(search.curves, grids, extend=default, name="alphas")
+        curves, best = selection.search(
+            search.curves, grids, extend=default, name="alphas", verbose=self.verbose
+        )
 
         def stacked(arrays: list[Floats]) -> Floats:
             return np.stack(arrays) if len(arrays) > 1 else arrays[0]
 
-        solution = search.solution(best, curves[best].choose(rule), data.features)
+        point = curves[best].choose(rule)
+        solution = search.solution(best, point, data.features)
+        strength = training.total_weight * float(curves[best].grid[point])
         return self._commit(
             features,
             **solution_attributes(solution, training.y.ndim, self.fit_intercept),
@@ -109,6 +125,9 @@ class ElasticNetCV(LinearRegressor):
             alphas_=stacked([curve.grid for curve in curves]) if default else given,
             mse_path_=stacked([curve.validation for curve in curves]),
             train_mse_path_=stacked([curve.training for curve in curves]),
+            _penalty=Penalty.mixed(strength, ratios[best], self),
+            _validation=Validation(curves[best]),
+            _trace=Trace.of_points(curves[best].grid, search.paths(best)),
         )
 
 
@@ -140,8 +159,17 @@ class LassoCV(ElasticNetCV):
         max_iter: int = 1000,
         tol: float = 1e-6,
         positive: bool = False,
+        verbose: bool = False,
     ) -> None:
         self._keep_parameters(locals())
+
+
+def _lengthened(grid: Floats, disparity: float) -> Floats:
+    """Columns in small units enter late, and until they do the error may well be flat."""
+    if disparity <= _PLAIN_DISPARITY or len(grid) < 2 or (step := grid[1] / grid[0]) == 1:
+        return grid
+    more = np.ceil(np.log(min(disparity, 1e16) / _PLAIN_DISPARITY) / -np.log(step))
+    return np.concatenate([grid, grid[-1] * step ** np.arange(1, min(more, 5 * len(grid)) + 1)])
 
 
 class _Search:
@@ -156,14 +184,21 @@ class _Search:
         own = self._driver.largest_alphas()[: self._shapes * self._targets]
         return np.asarray(own.reshape(self._shapes, self._targets).max(axis=1))
 
+    def disparity(self) -> float:
+        """How many times the widest column's spread is that of the narrow ones."""
+        raise NotImplementedError
+
     def curves(self, grids: list[Floats]) -> list[Curve]:
         errors = self._errors(np.array(grids))
         return [Curve.of_folds(*parts) for parts in zip(grids, *errors, strict=True)]
 
     def solution(self, shape: int, point: int, features: int) -> Solution:
         stretch, point = selection.locate([len(paths[0].gap) for paths in self._stretches], point)
-        paths = self._stretches[stretch][shape * self._targets :][: self._targets]
-        return Solution.at(paths, point, features)
+        return Solution.at(self.paths(shape)[stretch], point, features)
+
+    def paths(self, shape: int) -> list[list[_native.PathPoints]]:
+        """For each stretch of the grid, the path of all rows for each target."""
+        return [paths[shape * self._targets :][: self._targets] for paths in self._stretches]
 
     def _advance(self, grids: Floats, limits: _native.Limits) -> list[_native.PathPoints]:
         """Returns the paths that follow those of all rows."""
@@ -191,6 +226,11 @@ class _SearchByMoments(_Search):
         driver = _native.elastic_net_from_moments([moments.total], *self._problem)
         super().__init__(driver, len(shapes), moments.total.targets)
 
+    def disparity(self) -> float:
+        total = self._moments.total
+        spreads = selection.column_spreads(total.variance[: total.features])
+        return float(spreads[-1] / spreads[0])
+
     def _errors(self, grids: Floats) -> list[Floats]:
         self._advance(grids, self._problem[2])
         errors = self._moments.errors(lambda trains, _: fits_by_set(trains, grids, *self._problem))
@@ -212,6 +252,12 @@ class _SearchByRows(_Search):
         sets = [data, *map(data.reweighted, kept)]
         driver = _native.elastic_net_from_rows(sets, [None, *held_out], shapes, limits)
         super().__init__(driver, len(shapes), data.targets)
+        self._data = data
+
+    def disparity(self) -> float:
+        # Against the median: weak penalties are slow here, and one narrow column is not worth them.
+        spreads = selection.column_spreads(self._data.mean_and_variance()[1])
+        return float(spreads[-1] / np.median(spreads))
 
     def _errors(self, grids: Floats) -> list[Floats]:
         paths = self._advance(grids, self._limits)

@@ -8,6 +8,8 @@ from thetahat import _native
 from thetahat._types import Floats
 from thetahat.linear.penalised import advance, interleave
 
+Source = _native.Dataset | _native.Moments
+
 
 class Solution(NamedTuple):
     """Each array has a row for each target."""
@@ -37,8 +39,12 @@ def is_tall(data: _native.Dataset, *, many_fits: bool) -> bool:
     return data.features <= (1500 if many_fits else 500) or data.rows >= 50 * data.features
 
 
+def moments_if_tall(data: _native.Dataset, *, many_fits: bool = False) -> _native.Moments | None:
+    return data.moments(None, data.small) if is_tall(data, many_fits=many_fits) else None
+
+
 def start_paths(
-    data: _native.Dataset | _native.Moments,
+    data: Source,
     fit_intercept: bool,
     shapes: list[_native.PenaltyShape],
     limits: _native.Limits,
@@ -47,14 +53,14 @@ def start_paths(
 ) -> _native.PathDriver:
     """A path for each shape and target."""
     if isinstance(data, _native.Dataset):
-        if not is_tall(data, many_fits=many_fits):
+        if (moments := moments_if_tall(data, many_fits=many_fits)) is None:
             return _native.elastic_net_from_rows([data], [None], shapes, limits)
-        data = data.moments(None, data.small)
+        data = moments
     return _native.elastic_net_from_moments([data], fit_intercept, shapes, limits)
 
 
 def solve(
-    data: _native.Dataset | _native.Moments,
+    data: Source,
     alphas: Floats,
     fit_intercept: bool,
     shape: _native.PenaltyShape,

@@ -1,19 +1,23 @@
 """Logistic regression."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from thetahat import _checks, _native
-from thetahat._types import Data, Floats
+from thetahat import _checks
+from thetahat._types import Data
 from thetahat.inputs import Labels
 from thetahat.inputs.text import listed
 from thetahat.linear.base import LinearClassifier
+from thetahat.linear.covariance import CLASSICAL, read_cov_type
+from thetahat.linear.logistic_inference import Information, examine
 from thetahat.linear.logistic_solver import Classification, LogisticPaths, Solved, binary_problems
-from thetahat.linear.path import Path, read_grid
+from thetahat.linear.path import Path, read_grid, stretches
 from thetahat.linear.penalised import default_grid, penalty_shapes, read_limits
-from thetahat.linear.ridge import fit_ridge
+from thetahat.linear.report import Penalty
+from thetahat.linear.summary import Summary
 
 
 class SeparationWarning(ConvergenceWarning):
@@ -39,6 +43,8 @@ class LogisticRegression(LinearClassifier):
         Multiplies each coefficient's penalty. 0 leaves it unpenalised.
     firth : bool, default=False
         Use Firth's penalty in place of `C`'s. For two classes; finite even under separation.
+    cov_type : "nonrobust", "HC0", "HC1", "HC2" or "HC3", default="nonrobust"
+        The standard errors of `summary`. The robust types are for two classes and no penalty.
     max_iter : int, default=200
     tol : float, default=1e-6
         The Newton decrement to reach, relative to the objective.
@@ -62,6 +68,9 @@ class LogisticRegression(LinearClassifier):
     array([[0.333, 0.667]])
     """
 
+    _information: tuple[Information, ...] = ()
+    _firth = False
+
     def __init__(
         self,
         C: float = 1.0,
@@ -72,6 +81,7 @@ class LogisticRegression(LinearClassifier):
         standardize: bool = False,
         penalty_factor: Any = None,
         firth: bool = False,
+        cov_type: str = CLASSICAL,
         max_iter: int = 200,
         tol: float = 1e-6,
         warm_start: bool = False,
@@ -95,12 +105,17 @@ class LogisticRegression(LinearClassifier):
         features, matrix, labels, _ = training
         if firth and len(labels.classes) > 2 and not labels.multilabel:
             raise ValueError(f"firth=True is for two classes, but y has {len(labels.classes)}.")
+        cov_type = read_cov_type(self.cov_type)
+        if cov_type != CLASSICAL and (strength or (labels.outputs > 1 and not labels.multilabel)):
+            raise ValueError(
+                f"cov_type={cov_type!r} is for two classes, with C=np.inf or firth=True."
+            )
         shapes = penalty_shapes(
             [l1_ratio * bool(strength)], features, self.penalty_factor, self.standardize
         )
         start = self._last_fit(labels.outputs, matrix.shape[1])
 
-        solved = []
+        solved, information = [], []
         for k, problem in enumerate(binary_problems(labels)):
             weights = problem.weighted(self.class_weight, training.weights)
             paths = LogisticPaths(
@@ -112,23 +127,27 @@ class LogisticRegression(LinearClassifier):
             (one,) = paths.advance(np.array([[strength / training.total(weights)]]))
             if one.points.diverging:
                 warn_of_separation(one.points.diverging, features.encoded_names())
-            elif strength == 0:
-                one = self._with_minimum_norm(one, training, weights)
+            if strength == 0:
+                one, own_information = examine(
+                    one, matrix, problem, weights, self.fit_intercept, cov_type
+                )
+                information.append(own_information)
             solved.append(one)
-        return self._commit(features, **fitted_attributes(solved, labels))
+        return self._commit(
+            features,
+            **fitted_attributes(solved, labels),
+            _penalty=Penalty.mixed(strength, l1_ratio, self),
+            _information=tuple(information),
+            _firth=firth,
+        )
 
-    def _with_minimum_norm(
-        self, solved: Solved, training: Classification, weights: Floats | None
-    ) -> Solved:
-        """Dependent columns leave a choice, which regressing the logits on X makes as least squares does."""
-        logits = _native.predict(training.X, solved.coef[0], solved.intercept[0])
-        data = _native.Dataset(training.X, logits, weights, self.fit_intercept)
-        if (
-            _native.suits_moments(data)
-            and (fits := fit_ridge(data, np.zeros(1))).rank < data.features
-        ):
-            return solved._replace(coef=fits.coef[None], intercept=fits.intercept[None])
-        return solved
+    def _summarise(self, listing: Summary, target: int) -> Summary:
+        if not self._information:
+            return super()._summarise(listing, target)
+        if self._firth:
+            note = "This is Firth's estimate, the MAP under Jeffreys' prior, with Wald tests."
+            listing = replace(listing, notes=[*listing.notes, note])
+        return self._information[target].add_to(listing, self._has_intercept())
 
 
 def fitted_attributes(solved: list[Solved], labels: Labels, point: int = 0) -> dict[str, Any]:
@@ -165,6 +184,7 @@ def logistic_path(
     penalty_factor: Any = None,
     max_iter: int = 200,
     tol: float = 1e-6,
+    verbose: bool = False,
 ) -> Path:
     """Minimise ``mean log loss + alpha · penalty`` for many penalties, each from the one before.
 
@@ -174,6 +194,8 @@ def logistic_path(
         The penalties, or how many to spread down from the smallest that gives a null model.
     eps : float, default=1e-3
         The ratio of the smallest of those to the largest.
+    verbose : bool, default=False
+        Show a progress bar.
 
     The other parameters are those of `LogisticRegression`. `Path.predict` gives logits: of the
     second class, or with more than two, of each class in sorted order.
@@ -193,9 +215,12 @@ def logistic_path(
         # No L2 penalty gives a null model, so its grid starts where a thousandth of L1 would.
         largest = paths.largest_alpha() if l1_ratio else 1e3 * start(1.0).largest_alpha()
         grid = default_grid(largest, eps if l1_ratio else eps * 1e-3, grid, 1.0)
-    ((coef, intercept, points),) = paths.advance(grid[None])
+    parts = []
+    for stretch in stretches(len(grid), verbose):
+        ((coef, intercept, points),) = paths.advance(grid[None, stretch])
+        if labels.outputs == 1:
+            coef, intercept = coef[:, 0], intercept[:, 0]
+        parts.append(Path(grid[stretch], coef, intercept, features, points.gap))
     if points.diverging:
         warn_of_separation(points.diverging, features.encoded_names())
-    if labels.outputs == 1:
-        coef, intercept = coef[:, 0], intercept[:, 0]
-    return Path(grid, coef, intercept, features, points.gap)
+    return Path.joined(parts)

@@ -1,5 +1,6 @@
 """Logistic regression with its penalty chosen by cross-validation."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,19 +13,23 @@ from thetahat.linear import selection
 from thetahat.linear.base import LinearClassifier
 from thetahat.linear.logistic import LogisticRegression, fitted_attributes
 from thetahat.linear.logistic_solver import Classification, LogisticPaths, Solved, binary_problems
-from thetahat.linear.path import read_grid, read_penalties
+from thetahat.linear.path import Trace, read_grid, read_penalties
 from thetahat.linear.penalised import penalty_shapes, read_l1_ratios, read_limits
+from thetahat.linear.report import Penalty
 from thetahat.linear.selection import Curve
+from thetahat.linear.validated import CrossValidatedPath, Validation
+
+_LOG_LOSS = (None, "neg_log_loss")
 
 
-class LogisticRegressionCV(LinearClassifier):
+class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
     """`LogisticRegression`, with `C` and `l1_ratio` chosen by cross-validation.
 
     Parameters
     ----------
     Cs : int or array, default=10
         The values of `C` to try, or how many to spread from 1e-4 to 1e4. That default grid is
-        extended while the error is still falling at its end.
+        moved for columns in large or tiny units, and extended while the error is still falling.
     l1_ratios : float or list of float, default=(0.0,)
     cv : int, splitter, index pairs or a fold number for each row, default=5
         An integer gives stratified folds. Held-out rows of a class that their fold's training rows
@@ -34,6 +39,8 @@ class LogisticRegressionCV(LinearClassifier):
         Take the best score, or the smallest `C` within one standard error of it.
     refit : bool, default=True
         Fit all rows at the chosen `C`. Otherwise, average each fold's best model.
+    verbose : bool, default=False
+        Show a progress bar.
 
     The other parameters are those of `LogisticRegression`.
 
@@ -66,6 +73,7 @@ class LogisticRegressionCV(LinearClassifier):
         penalty_factor: Any = None,
         max_iter: int = 200,
         tol: float = 1e-6,
+        verbose: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -80,8 +88,12 @@ class LogisticRegressionCV(LinearClassifier):
             read_l1_ratios("l1_ratios", self.l1_ratios),
         )
         default = isinstance(given, int)
-        Cs = np.logspace(-4, 4, given) if isinstance(given, int) else read_penalties("Cs", self.Cs)
         training = Classification.read(X, y, sample_weight)
+        if isinstance(given, int):
+            unit = 1.0 if _checks.flag("standardize", self.standardize) else _unit(training, ratios)
+            Cs = np.logspace(-4, 4, given) * unit
+        else:
+            Cs = read_penalties("Cs", self.Cs)
         labels = training.labels
         folds = Folds.read(self.cv, X, labels.codes, groups, len(labels.codes), stratified=True)
         searches = [
@@ -95,7 +107,7 @@ class LogisticRegressionCV(LinearClassifier):
 
         strengths = 1 / np.sort(Cs)
         curves, best = selection.search(
-            evaluate, [strengths] * len(ratios), extend=default, name="Cs"
+            evaluate, [strengths] * len(ratios), extend=default, name="Cs", verbose=self.verbose
         )
         curve = curves[best]
         tried = np.concatenate([np.sort(Cs), 1 / curve.grid[len(Cs) :]])
@@ -108,8 +120,11 @@ class LogisticRegressionCV(LinearClassifier):
         fitted = fitted_attributes(list(whole), labels, point[0])
         fitted.update(C_=tried[curve.choose(rule)], l1_ratio_=ratios[best])
         if not refit:
-            ratio, position = np.divmod(scores.reshape(len(folds), -1).argmax(axis=1), len(tried))
-            mean = models[1:][np.arange(len(folds)), ratio, position].mean(axis=0)
+            scored = np.flatnonzero(~np.isnan(scores).all(axis=(1, 2)))
+            ratio, position = np.divmod(
+                np.nanargmax(scores[scored].reshape(len(scored), -1), axis=1), len(tried)
+            )
+            mean = models[1:][scored, ratio, position].mean(axis=0)
             fitted.update(
                 coef_=mean[:, :-1],
                 intercept_=mean[:, -1],
@@ -123,9 +138,17 @@ class LogisticRegressionCV(LinearClassifier):
         fitted["n_iter_"] = np.max([search.iterations() for search in searches], axis=0)[
             1:, :, asked
         ]
+        by_C = replace(curve, grid=tried)
         return self._commit(
             training.features,
             **fitted,
+            _penalty=Penalty.mixed(1 / fitted["C_"], fitted["l1_ratio_"], self),
+            _validation=(
+                Validation(by_C, "C", "log loss")
+                if self.scoring in _LOG_LOSS
+                else Validation.scored(by_C, "C", self.scoring)
+            ),
+            _trace=Trace.of(tried, models[0, best, ..., :-1]),
             C_min_=tried[curve.choose("min")],
             C_1se_=tried[curve.choose("1se")],
             Cs_=tried[asked],
@@ -137,6 +160,18 @@ class LogisticRegressionCV(LinearClassifier):
             ],
             coefs_paths_=models[1:, :, asked, :, : None if self.fit_intercept else -1],
         )
+
+
+def _unit(training: Classification, ratios: list[float]) -> float:
+    """The power of ten that moves the default grid of C to the columns' units. Usually 1."""
+    data = _native.Dataset(training.X, training.labels.codes, training.weights, True)
+    spreads = np.log10(selection.column_spreads(data.mean_and_variance()[1]))
+    # An L1 penalty scales with the columns, and an L2 with their squares. The stronger one counts.
+    if (typical := spreads[(len(spreads) - 1) // 2]) >= 1:
+        return 10.0 ** -(int(typical) * (1 if min(ratios) > 0 else 2))
+    if spreads[-1] <= -2:
+        return 10.0 ** -(int(spreads[-1]) * (1 if min(ratios) == 1 else 2))
+    return 1.0
 
 
 class _Search:
@@ -166,7 +201,7 @@ class _Search:
         self._paths = LogisticPaths(
             self._X, labels, [weights, *kept], model.fit_intercept, shapes, limits
         )
-        by_log_loss = model.scoring in (None, "neg_log_loss")
+        by_log_loss = model.scoring in _LOG_LOSS
         self._scorer = None if by_log_loss else check_scoring(None, model.scoring)
         self._stretches: list[list[Solved]] = []
 

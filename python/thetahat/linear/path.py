@@ -1,13 +1,56 @@
 """A model for each of a range of penalties."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from thetahat import _checks, _native
-from thetahat._types import Data, Floats
+from thetahat import _checks, _native, plots
+from thetahat._progress import progress
+from thetahat._types import Data, Floats, Integers
 from thetahat.inputs import Features
+
+
+class Trace(NamedTuple):
+    """A path, reduced to the features that it ever uses."""
+
+    penalties: Floats
+    columns: Integers
+    coef: Floats  # Shape (penalties, outputs, columns).
+
+    @classmethod
+    def of(cls, penalties: Floats, coef: Floats) -> "Trace":
+        coef = coef.reshape(len(penalties), -1, coef.shape[-1])
+        columns = np.flatnonzero(coef.any(axis=(0, 1)))
+        return cls(penalties, columns, coef[..., columns])
+
+    @classmethod
+    def of_points(
+        cls, penalties: Floats, stretches: Sequence[Sequence[_native.PathPoints]]
+    ) -> "Trace":
+        """From each stretch's path for each target, without making all features dense."""
+        used = np.bincount(np.concatenate([p.features for paths in stretches for p in paths])) > 0
+        columns, position = np.flatnonzero(used), np.cumsum(used) - 1
+        coef, first = np.zeros((len(penalties), len(stretches[0]), len(columns))), 0
+        for paths in stretches:
+            for target, path in enumerate(paths):
+                points = first + np.repeat(np.arange(len(path.gap)), np.diff(path.starts))
+                coef[points, target, position[path.features]] = path.values
+            first += len(paths[0].gap)
+        return cls(penalties, columns, coef)
+
+    def plot(
+        self, features: Features, axis: str, chosen: float | None, ax: plots.Axes
+    ) -> plots.Axes:
+        every, outputs = features.encoded_names(), self.coef.shape[1]
+        names = [
+            every[j] + f" (output {k})" * (outputs > 1)
+            for k in range(outputs)
+            for j in self.columns
+        ]
+        coef = self.coef.reshape(len(self.penalties), len(names))
+        return plots.plot_path(self.penalties, coef, names, axis, chosen, ax)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +87,17 @@ class Path:
             alphas, fits.coef.reshape(*shape, -1), fits.intercept.reshape(shape), features, dual_gap
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Path"]) -> "Path":
+        """Consecutive stretches of an iterative solver's path."""
+        if len(parts) == 1:
+            return parts[0]
+        alphas, coef, intercept, gaps = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("alphas", "coef", "intercept", "dual_gap")
+        )
+        return cls(alphas, coef, intercept, parts[0].features, gaps)
+
     @property
     def names(self) -> list[str]:
         """The name of each coefficient."""
@@ -54,6 +108,21 @@ class Path:
         coef = self.coef.reshape(self.intercept.size, -1)
         values = _native.predict(self.features.read(X, self), coef, self.intercept.ravel())
         return values.reshape(-1, *self.intercept.shape)
+
+    def plot(self, ax: plots.Axes = None) -> plots.Axes:
+        """Draw each coefficient against the penalty, and name the largest."""
+        return Trace.of(self.alphas, self.coef).plot(self.features, "alpha", None, ax)
+
+
+def stretches(count: int, verbose: Any, parts: int = 20) -> Iterator[slice]:
+    """A grid of `count` penalties: whole, or if `verbose` in up to `parts` pieces under a bar."""
+    points = range(count)
+    shown = progress(points, verbose, "alpha")
+    if shown is points:
+        yield slice(None)
+        return
+    length = -(-count // parts)
+    yield from (slice(first, first + length) for first in shown if first % length == 0)
 
 
 def read_grid(name: str, values: Any, *, allow_zero: bool = True) -> Floats | int:

@@ -7,16 +7,23 @@ from sklearn.exceptions import ConvergenceWarning
 
 from thetahat import _checks, _native
 from thetahat._types import Data, Floats
+from thetahat.inputs import Features
 from thetahat.linear import elastic_net_solver
-from thetahat.linear.base import LinearRegressor, Training, coefficients
-from thetahat.linear.path import Path, geometric_grid, read_grid, read_penalties
+from thetahat.linear.base import Training, coefficients
+from thetahat.linear.covariance import CLASSICAL, read_cov_type
+from thetahat.linear.digest import Digest, sum_of_logs
+from thetahat.linear.elastic_net_solver import Source
+from thetahat.linear.inference import Errors, LeastSquares
+from thetahat.linear.path import Path, geometric_grid, read_grid, read_penalties, stretches
 from thetahat.linear.penalised import penalty_shapes, read_limits
+from thetahat.linear.report import Penalty
+from thetahat.linear.streaming import StreamingRegressor, solve_final
 
 _NO_PENALTY = np.zeros(1)
 _MAX_ITER = 20_000
 
 
-class LinearRegression(LinearRegressor):
+class LinearRegression(LeastSquares, StreamingRegressor):
     """Least squares: minimises ``‖y − Xw − b‖²``, by the smallest ``‖w‖`` if that is not unique.
 
     Parameters
@@ -27,6 +34,9 @@ class LinearRegression(LinearRegressor):
         bearing on the rank, which is judged against the rounding of the input.
     positive : bool, default=False
         Keep the coefficients from going below zero.
+    cov_type : "nonrobust", "HC0", "HC1", "HC2" or "HC3", default="nonrobust"
+        The standard errors of `summary` and `predict_interval`. The HC types allow the noise to
+        differ from row to row, and cost a second pass.
 
     Attributes
     ----------
@@ -44,30 +54,66 @@ class LinearRegression(LinearRegressor):
     """
 
     def __init__(
-        self, *, fit_intercept: bool = True, tol: float = 1e-6, positive: bool = False
+        self,
+        *,
+        fit_intercept: bool = True,
+        tol: float = 1e-6,
+        positive: bool = False,
+        cov_type: str = CLASSICAL,
     ) -> None:
         self._keep_parameters(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
+        cov_type = self._check_options()
         training = Training.read(X, y, sample_weight, self.fit_intercept)
-        if _checks.flag("positive", self.positive):
-            solved = fit_positive(training, _NO_PENALTY, False, self.tol, None)
-            shaped = coefficients(
-                solved.coef, solved.intercept, training.y.ndim, self.fit_intercept, keep_column=True
-            )
-            return self._commit(training.features, **shaped, rank_=None)
+        features, dimensions = training.features, training.y.ndim
+        if self.positive:
+            moments = elastic_net_solver.moments_if_tall(training.data)
+            solved = fit_positive(features, moments or training.data, _NO_PENALTY, self)
+            digest = Digest.kept(training, moments, sum_of_logs(training.weights))
+            return self._commit(features, **self._attributes(solved, dimensions), _digest=digest)
         fits = fit_ridge(training.data, _NO_PENALTY, tol=self.tol)
+        errors = Errors.measure(training, fits, cov_type)
         return self._commit(
-            training.features,
-            **coefficients(
-                fits.coef, fits.intercept, training.y.ndim, self.fit_intercept, keep_column=True
-            ),
-            rank_=fits.rank if fits.rank >= 0 else None,
+            features,
+            **self._attributes(fits, dimensions, fits.rank),
+            _errors=errors,
+            _digest=errors and errors.digest,
         )
 
+    def _check_options(self) -> str:
+        cov_type = read_cov_type(self.cov_type)
+        if _checks.flag("positive", self.positive) and cov_type != CLASSICAL:
+            raise ValueError("positive=True gives no standard errors. Leave cov_type out.")
+        return cov_type
 
-class Ridge(LinearRegressor):
+    def _check_for_moments(self, features: Features, targets: int) -> None:
+        _checks.number("tol", self.tol)
+        if self._check_options() != CLASSICAL:
+            raise ValueError(
+                f"cov_type={self.cov_type!r} needs all rows again after the fit. Use fit on data "
+                "in memory, or leave cov_type out."
+            )
+
+    def _solve_moments(self, features: Features, digest: Digest) -> dict[str, Any]:
+        if self.positive:
+            solved = fit_positive(features, digest.moments, _NO_PENALTY, self)
+            return self._attributes(solved, digest.y_dimensions)
+        fits = solve_final(digest.moments, _NO_PENALTY, self.fit_intercept)
+        errors = Errors(digest, bool(self.fit_intercept))
+        return {**self._attributes(fits, digest.y_dimensions, fits.rank), "_errors": errors}
+
+    def _attributes(self, fits: Any, y_dimensions: int, rank: int = -1) -> dict[str, Any]:
+        fitted = coefficients(
+            fits.coef, fits.intercept, y_dimensions, self.fit_intercept, keep_column=True
+        )
+        fitted["rank_"] = rank if rank >= 0 else None
+        fitted["_penalty"] = Penalty(0.0, 0.0, self.fit_intercept, False, self.positive)
+        return fitted
+
+
+class Ridge(StreamingRegressor):
     """Ridge regression: minimises ``‖y − Xw − b‖² + alpha ‖w‖²``.
 
     Parameters
@@ -110,23 +156,56 @@ class Ridge(LinearRegressor):
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
         training = Training.read(X, y, sample_weight, self.fit_intercept)
-        targets = training.data.targets
-        alphas, own = distinct_alphas(self.alpha, targets)
+        features, data = training.features, training.data
         if _checks.flag("positive", self.positive):
-            each = np.repeat(alphas, targets)[own]
-            solved = fit_positive(training, each, self.standardize, self.tol, self.max_iter)
-            shaped = coefficients(
-                solved.coef, solved.intercept, training.y.ndim, self.fit_intercept
+            moments = elastic_net_solver.moments_if_tall(data)
+            fitted = self._positive(
+                features, moments or data, training.total_weight, training.y.ndim
             )
-            return self._commit(training.features, **shaped, n_iter_=solved.iterations)
-        fits = fit_ridge(training.data, alphas, self.standardize, self.tol, self.max_iter)
-        return self._commit(
-            training.features,
-            **coefficients(
-                fits.coef[own], fits.intercept[own], training.y.ndim, self.fit_intercept
-            ),
-            n_iter_=np.full(targets, max(fits.iterations, 1)),
+        else:
+            alphas, own = distinct_alphas(self.alpha, data.targets)
+            fits = fit_ridge(data, alphas, self.standardize, self.tol, self.max_iter)
+            moments, fitted = fits.moments, self._own(fits, own, training.y.ndim)
+        return self._commit(features, **fitted, _digest=Digest.kept(training, moments))
+
+    def _check_for_moments(self, features: Features, targets: int) -> None:
+        distinct_alphas(self.alpha, targets)
+        _checks.flag("positive", self.positive)
+        _checks.flag("standardize", self.standardize)
+        _limits(self)
+
+    def _solve_moments(self, features: Features, digest: Digest) -> dict[str, Any]:
+        if self.positive:
+            return self._positive(
+                features, digest.moments, digest.moments.weight, digest.y_dimensions
+            )
+        alphas, own = distinct_alphas(self.alpha, digest.moments.targets)
+        fits = solve_final(digest.moments, alphas, self.fit_intercept, self.standardize)
+        return self._own(fits, own, digest.y_dimensions)
+
+    def _positive(
+        self, features: Features, data: Source, weight: float, y_dimensions: int
+    ) -> dict[str, Any]:
+        alphas, own = distinct_alphas(self.alpha, data.targets)
+        each = np.repeat(alphas, data.targets)[own] / weight
+        coef, intercept, _, iterations = fit_positive(features, data, each, self)
+        return self._attributes(coef, intercept, iterations, y_dimensions)
+
+    def _own(self, fits: _native.RidgeFits, own: Any, y_dimensions: int) -> dict[str, Any]:
+        intercept = fits.intercept[own]
+        iterations = np.full(len(intercept), max(fits.iterations, 1))
+        return self._attributes(fits.coef[own], intercept, iterations, y_dimensions)
+
+    def _attributes(
+        self, coef: Floats, intercept: Floats, iterations: Any, y_dimensions: int
+    ) -> dict[str, Any]:
+        fitted = coefficients(coef, intercept, y_dimensions, self.fit_intercept)
+        alpha = self.alpha if type(self.alpha) is float else np.resize(self.alpha, len(coef))
+        fitted["n_iter_"] = iterations
+        fitted["_penalty"] = Penalty(
+            0.0, alpha, self.fit_intercept, self.standardize, self.positive
         )
+        return fitted
 
 
 def ridge_path(
@@ -137,6 +216,7 @@ def ridge_path(
     sample_weight: Data = None,
     fit_intercept: bool = True,
     standardize: bool = False,
+    verbose: bool = False,
 ) -> Path:
     """Ridge fits for many penalties, from one pass over the data.
 
@@ -144,6 +224,8 @@ def ridge_path(
     ----------
     alphas : int or array, default=100
         The penalties, or how many to spread from a nearly null model to a nearly unpenalised one.
+    verbose : bool, default=False
+        Show a progress bar.
 
     The other parameters are those of `Ridge`.
     """
@@ -157,7 +239,10 @@ def ridge_path(
             fit_intercept=fit_intercept,
             standardize=standardize,
         )
-    fits = fit_ridge(training.data, grid, standardize)
+    # The penalties share their pass over the data, so they make one stretch.
+    (fits,) = (
+        fit_ridge(training.data, grid[s], standardize) for s in stretches(len(grid), verbose, 1)
+    )
     return Path.of(grid, fits, training.features, training.y.shape[1:])
 
 
@@ -181,14 +266,16 @@ def fit_ridge(
 
 
 def fit_positive(
-    training: Training, alphas: Floats, standardize: bool, tol: float, max_iter: int | None
+    features: Features, data: Source, alphas: Floats, model: Any
 ) -> elastic_net_solver.Solution:
-    (shape,) = penalty_shapes([0.0], training.features, None, standardize, True)
-    limits = read_limits(tol, _MAX_ITER if max_iter is None else max_iter)
-    data = training.data
-    return elastic_net_solver.solve(
-        data, alphas / training.total_weight, data.fit_intercept, shape, limits
-    )
+    """`alphas` are the penalties of `Ridge` over the total weight."""
+    (shape,) = penalty_shapes([0.0], features, None, getattr(model, "standardize", False), True)
+    return elastic_net_solver.solve(data, alphas, model.fit_intercept, shape, _limits(model))
+
+
+def _limits(model: Any) -> _native.Limits:
+    max_iter = getattr(model, "max_iter", None)
+    return read_limits(model.tol, _MAX_ITER if max_iter is None else max_iter)
 
 
 def distinct_alphas(alpha: Any, targets: int) -> tuple[Floats, Any]:

@@ -12,13 +12,20 @@ from thetahat._types import Data, Floats
 from thetahat.inputs import Folds
 from thetahat.linear import selection
 from thetahat.linear.base import LinearRegressor, Training, coefficients
+from thetahat.linear.digest import KEPT_FEATURES
 from thetahat.linear.fold_moments import FoldMoments
-from thetahat.linear.path import read_grid, read_penalties
+from thetahat.linear.path import Trace, read_grid, read_penalties
+from thetahat.linear.report import Penalty
 from thetahat.linear.ridge import Ridge, distinct_alphas, fit_ridge, ridge_grid, solve_each
 from thetahat.linear.selection import Curve, fold_losses
+from thetahat.linear.streaming import solve_final
+from thetahat.linear.validated import CrossValidatedPath, Validation
+
+# Without moments to solve later, `plot_path` shows this many penalties above the chosen one.
+_TRACED = 8
 
 
-class RidgeCV(LinearRegressor):
+class RidgeCV(CrossValidatedPath, LinearRegressor):
     """`Ridge`, with `alpha` chosen by exact leave-one-out or by k-fold cross-validation.
 
     Parameters
@@ -39,6 +46,8 @@ class RidgeCV(LinearRegressor):
         Keep each row's leave-one-out result in `cv_results_`.
     alpha_per_target : bool, default=False
         Choose a penalty for each target. Only with leave-one-out and ``rule="min"``.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
@@ -57,6 +66,8 @@ class RidgeCV(LinearRegressor):
         Weighted squared errors, or with `scoring` predictions, in the order that `alphas` came in.
     """
 
+    _moments: _native.Moments | None = None
+
     def __init__(
         self,
         alphas: Any = 100,
@@ -68,6 +79,7 @@ class RidgeCV(LinearRegressor):
         rule: str = "min",
         store_cv_results: bool = False,
         alpha_per_target: bool = False,
+        verbose: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -86,6 +98,10 @@ class RidgeCV(LinearRegressor):
             [grid],
             extend=isinstance(given, int),
             name="alphas",
+            verbose=self.verbose,
+            parts=20
+            if validation.by_moments
+            else 1,  # The other routes share work among penalties.
         )
 
         fitted = selection.chosen_alphas(curve, rule)
@@ -101,7 +117,8 @@ class RidgeCV(LinearRegressor):
             results = np.concatenate(validation.row_results, axis=-1)
             fitted["cv_results_"] = results[..., np.searchsorted(-curve.grid, -asked)]
         alphas, own = distinct_alphas(fitted["alpha_"], training.data.targets)
-        fits = validation.refit(alphas)
+        fits, path = validation.refit(alphas, curve.grid)
+        scored = Validation.scored(curve, "alpha", self.scoring)
         return self._commit(
             training.features,
             **coefficients(
@@ -111,8 +128,16 @@ class RidgeCV(LinearRegressor):
             alphas_=curve.grid,
             mse_path_=curve.validation,
             train_mse_path_=curve.training,
-            _standard_error=curve.standard_error,
+            **path,
+            _penalty=Penalty(0.0, fitted["alpha_"], self.fit_intercept, self.standardize),
+            _validation=scored if self.scoring else Validation(curve),
         )
+
+    def _whole_path(self) -> Trace:
+        if self._moments is None or (penalty := self._penalty) is None:
+            return self._trace
+        fits = solve_final(self._moments, self.alphas_, penalty.fit_intercept, penalty.standardize)
+        return Trace.of(self.alphas_, fits.coef)
 
     def _check_options(self, groups: Data) -> str:
         rule = _checks.choice("rule", self.rule, selection.RULES)
@@ -145,9 +170,10 @@ class _Validation:
         self._model, self._X, self._training, self._folds = model, X, training, folds
         self._scorer = check_scoring(None, model.scoring) if model.scoring else None
         data = training.data
-        # Leave-one-out needs a Gram matrix however broad the data is: the dual one, if it interpolates.
+        # Leave-one-out always needs a Gram matrix: the dual one, if the fit interpolates.
         tall = _native.suits_moments(data) if folds else data.features + 1 < training.weighted_rows
         self._moments = FoldMoments(data, None if self._scorer else folds) if tall else None
+        self.by_moments = bool(tall and folds and not self._scorer)
         self.errors_by_target: list[Floats] = []
         self.row_results: list[Floats] = []
 
@@ -167,7 +193,19 @@ class _Validation:
             standardize=model.standardize,
         )
 
-    def refit(self, alphas: Floats) -> _native.LinearFits:
+    def refit(self, alphas: Floats, grid: Floats) -> tuple[_native.LinearFits, dict[str, Any]]:
+        """The fits to all rows at `alphas`, and the state that gives their path along `grid`."""
+        moments, data = self._moments, self._training.data
+        if moments and data.features <= KEPT_FEATURES:
+            return self._fit_all(alphas), {"_moments": moments.total}
+        # Stronger penalties are the easier to solve, and share the passes of the refit.
+        stronger = grid[grid > alphas[0]]
+        traced = np.r_[stronger[:: len(stronger) // _TRACED + 1], alphas]
+        fits, first = self._fit_all(traced), -len(alphas) * data.targets
+        own = _native.LinearFits(fits.coef[first:], fits.intercept[first:])
+        return own, {"_trace": Trace.of(traced, fits.coef)}
+
+    def _fit_all(self, alphas: Floats) -> _native.LinearFits:
         if not (moments := self._moments):
             return fit_ridge(self._training.data, alphas, self._model.standardize)
         return moments.attempt(lambda: self._solve([moments.total], alphas, moments.final))[0]

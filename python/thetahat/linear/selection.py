@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from thetahat import _checks
 from thetahat._types import Data, Floats, Rows
+from thetahat.linear.path import stretches
 
 RULES = ("min", "1se")
 
@@ -30,14 +32,14 @@ class Curve:
 
     @classmethod
     def of_folds(cls, grid: Floats, validation: Floats, training: Floats) -> "Curve":
-        folds = validation.shape[1]
-        unit = np.abs(validation).max() or 1.0  # Squares of squared errors overflow early.
-        spread = unit * (validation / unit).std(axis=1)
-        return cls(grid, validation, training, spread / np.sqrt(max(folds - 1, 1)))
+        scored = _scored_folds(validation)
+        unit = np.abs(scored).max() or 1.0  # Squares of squared errors overflow early.
+        spread = unit * (scored / unit).std(axis=1)
+        return cls(grid, validation, training, spread / np.sqrt(max(scored.shape[1] - 1, 1)))
 
     @property
     def mean(self) -> Floats:
-        return self.validation.mean(axis=1)  # type: ignore[no-any-return]
+        return _scored_folds(self.validation).mean(axis=1)  # type: ignore[no-any-return]
 
     @property
     def best(self) -> int:
@@ -65,19 +67,31 @@ class Curve:
 
 
 def search(
-    evaluate: Callable[[list[Floats]], list[Curve]], grids: list[Floats], *, extend: bool, name: str
+    evaluate: Callable[[list[Floats]], list[Curve]],
+    grids: list[Floats],
+    *,
+    extend: bool,
+    name: str,
+    verbose: Any,
+    parts: int = 20,
 ) -> tuple[list[Curve], int]:
     """Evaluate equally long grids of penalties. Returns their curves, and which holds the best.
 
     If the error is still falling at the end, a default grid is extended and a user's is warned of.
     """
-    curves = evaluate(grids)
+
+    def in_stretches(grids: list[Floats]) -> list[Curve]:
+        pieces = stretches(len(grids[0]), verbose, parts)
+        found = [evaluate([grid[piece] for grid in grids]) for piece in pieces]
+        return [reduce(Curve.joined, own) for own in zip(*found, strict=True)]
+
+    curves = in_stretches(grids)
     for decades in _EXTENSIONS if extend else ():
         if not curves[_lowest(curves)].falls_towards(-1):
             break
         step = grids[0][1] / grids[0][0]
         factors = step ** np.arange(1, np.ceil(decades / -np.log10(step) - 1e-9) + 1)
-        further = evaluate([curve.grid[-1] * factors for curve in curves])
+        further = in_stretches([curve.grid[-1] * factors for curve in curves])
         curves = [curve.joined(more) for curve, more in zip(curves, further, strict=True)]
     winner = _lowest(curves)
     for end, side in () if extend else ((0, "strongest"), (-1, "weakest")):
@@ -110,6 +124,20 @@ def locate(lengths: list[int], point: int) -> tuple[int, int]:
     """Which stretch of an extended grid holds `point`, and where in it."""
     stretch = int(np.searchsorted(np.cumsum(lengths), point, side="right"))
     return stretch, point - sum(lengths[:stretch])
+
+
+def _scored_folds(errors: Floats) -> Floats:
+    """A fold that a scorer can't judge, such as one with a single class, decides nothing."""
+    if not (unscored := np.isnan(errors)).any():
+        return errors
+    if unscored.any(axis=0).all():
+        raise ValueError("scoring gave NaN in every fold. Use fewer folds, or another scorer.")
+    return errors[:, ~unscored.any(axis=0)]
+
+
+def column_spreads(variance: Floats) -> Floats:
+    """The standard deviations of the columns that vary, smallest first."""
+    return np.sqrt(np.sort(variance[variance > 0])) if variance.any() else np.ones(1)
 
 
 def _lowest(curves: list[Curve]) -> int:

@@ -55,7 +55,7 @@ class Terms(NamedTuple):
         ]
 
     def to_raw_units(self) -> sparse.csr_array:
-        """The matrix that turns an intercept and coefficients into those of the raw inputs' powers."""
+        """The matrix from an intercept and coefficients to those of the raw inputs' powers."""
         slopes, offsets = (1 / self.scale).tolist(), (-self.centre / self.scale).tolist()
         expansions: dict[tuple[int, ...], dict[tuple[int, ...], float]] = {(): {(): 1.0}}
         for term in self.factors():
