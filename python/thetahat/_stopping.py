@@ -37,14 +37,20 @@ def warn_of_epoch_limit(max_iter: int, loss: float) -> None:
 def draw_seed(random_state: Any) -> int:
     if _checks.is_integer(random_state):
         return _checks.integer("random_state", random_state, 0, 2**32 - 1)
+    if not (random_state is None or isinstance(random_state, np.random.RandomState)):
+        raise _checks.refuse("random_state", "an integer, a RandomState or None", random_state)
     return int(check_random_state(random_state).randint(2**31))
+
+
+def read_fraction(value: Any) -> float:
+    return _checks.number("validation_fraction", value, 0, 1, ends="()")
 
 
 def hold_out(
     rows: int, fraction: Any, seed: int, weights: Floats | None, classes: Any = None
 ) -> tuple[Integers, Integers]:
     """Training and validation rows, each in rising order. Every class gives up the same share."""
-    fraction = _checks.number("validation_fraction", fraction, 0, 1, ends="()")
+    fraction = read_fraction(fraction)
     order = np.random.default_rng(seed).permutation(
         np.arange(rows) if weights is None else np.flatnonzero(weights)
     )

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Number
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.model_selection import PredefinedSplit, check_cv
 
 from thetahat import _checks
 from thetahat._types import Data, Floats, Integers, Rows
+from thetahat.inputs.labels import is_missing
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,15 @@ class Folds:
             count = _checks.integer("cv", 5 if cv is None else cv, 2)
             if groups is not None:
                 raise ValueError(
-                    f"groups would be ignored by cv={cv}. Pass a splitter such as GroupKFold({count})."
+                    f"groups would be ignored by cv={cv}. "
+                    f"Pass a splitter such as GroupKFold({count})."
                 )
             if count > rows:
                 raise ValueError(f"Cannot make cv={count} folds of n_samples={rows} rows.")
             if not stratified:
                 return cls(rows, consecutive_folds(rows, count))
         elif _are_fold_labels(cv):
-            cv = _labelled_splits(np.asarray(cv), rows)
+            cv = _labelled_splits(cv, rows)
         splitter = check_cv(cv, y, classifier=stratified)
         pairs = [(_indices(a, rows), _indices(b, rows)) for a, b in splitter.split(X, y, groups)]
         if not pairs:
@@ -93,9 +93,10 @@ def _are_fold_labels(cv: Data) -> bool:
     return len(getattr(cv, "shape", ())) == 1
 
 
-def _labelled_splits(labels: NDArray[Any], rows: int) -> PredefinedSplit:
-    """Each distinct label is a fold. As in `PredefinedSplit`, -1 marks rows that are never held out."""
-    if len(labels) != rows or (labels != labels).any():
+def _labelled_splits(cv: Data, rows: int) -> PredefinedSplit:
+    """Each distinct label is a fold. As in `PredefinedSplit`, -1 is never held out."""
+    labels = np.asarray(cv)
+    if len(labels) != rows or any(map(is_missing, set(cv))):
         raise ValueError(f"cv must name a fold for each of the {rows} rows, with none missing.")
     folds = np.unique(labels, return_inverse=True)[1]
     return PredefinedSplit(

@@ -16,7 +16,7 @@ from thetahat.inputs.targets import require_rows, require_target
 class Labels(NamedTuple):
     """The sorted classes, and each row's position among them.
 
-    With several labels for each row, `codes` is a matrix of 0 and 1, and `classes` numbers its columns.
+    With several labels a row, `codes` is a matrix of 0 and 1, and `classes` numbers its columns.
     """
 
     classes: NDArray[Any]
@@ -89,6 +89,10 @@ class Labels(NamedTuple):
         return by_row  # type: ignore[no-any-return]
 
 
+def is_missing(label: Any) -> bool:
+    return not isinstance(label, str) and str(label) in ("None", "nan", "<NA>", "NaT")
+
+
 def _label_array(y: Data) -> NDArray[Any]:
     if type(y) is not np.ndarray:
         require_target(y)
@@ -116,9 +120,7 @@ def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         # Two classes need no sort, which would take as long as a small fit.
         lowest, highest = values.min(), values.max()
         is_high = values == highest
-        if lowest < highest and np.count_nonzero(is_high) + np.count_nonzero(
-            values == lowest
-        ) == len(values):
+        if lowest < highest and (is_high | (values == lowest)).all():
             return _checked(np.array([lowest, highest]), values), is_high.view(np.uint8)
     classes = _checked(np.unique(values), values)
     return classes, np.searchsorted(classes, values)
@@ -128,7 +130,7 @@ def _encode_objects(labels: list[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     distinct = set(labels)
     if not all(isinstance(label, str) for label in distinct):
         for row, label in enumerate(labels):
-            if label is None or repr(label) in ("nan", "<NA>", "NaT"):
+            if is_missing(label):
                 raise _missing(row, repr(label))
         if (uniform := np.array(labels)).dtype.kind in "biuf":
             return _encode(uniform)

@@ -14,8 +14,10 @@ from thetahat._types import Floats, Integers
 from thetahat.inputs import Matrix, target_moments
 
 _KINDS = ("auto", "constant", "optimal", "invscaling", "adaptive")
-# The automatic step holds for this many steps for each feature, then falls as one over a square root.
+# The automatic step holds for this many steps a feature, then falls as one over a square root.
 _STEPS_AT_FULL_RATE = 4
+# The log loss flattens as the classes come apart. Steps follow it down to this share of its peak.
+_LEAST_CURVATURE = 0.03
 
 
 class Schedule(NamedTuple):
@@ -36,11 +38,8 @@ class Schedule(NamedTuple):
         eta0 = 0.01 if given["eta0"] is None else _checks.positive("eta0", given["eta0"])
         penalty = _checks.choice("penalty", given["penalty"], ("l2", "l1", "elasticnet", None))
         alpha = (_checks.positive if kind == "optimal" else _checks.number)("alpha", given["alpha"])
-        ratio = (
-            _checks.fraction("l1_ratio", given["l1_ratio"])
-            if penalty == "elasticnet"
-            else float(penalty == "l1")
-        )
+        mixed = _checks.fraction("l1_ratio", given["l1_ratio"])
+        ratio = mixed if penalty == "elasticnet" else float(penalty == "l1")
         strength = 0 if penalty is None else alpha
         average = given["average"]
         first = (
@@ -75,6 +74,9 @@ class Descent:
     seed: int
     mean: Floats
     variance: Floats
+    gains: Floats  # What the automatic step is multiplied by, for each coefficient.
+    # The mean loss of the last epoch of `fit`. One batch of a stream says too little about it.
+    loss: float = math.inf
     weight: float = 0.0
     rows: int = 0
     slowdown: float = 1.0
@@ -90,7 +92,7 @@ class Descent:
             state[:, 0, :-1], state[:, 0, -1] = start
         elif schedule.kind == "auto":
             state[:, 0, -1] = epochs.null_intercepts()
-        return cls(state, np.zeros((outputs, 2)), seed, np.zeros(features), np.zeros(features))
+        return cls(state, np.zeros((outputs, 2)), seed, *np.zeros((3, features)))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -108,6 +110,11 @@ class Descent:
         self.variance += share * (variance - self.variance) + share * (1 - share) * gap**2
         self.mean += share * gap
 
+    def set_gains(self, gains: Floats) -> None:
+        """The L1 shrinkage had so far is weighed against the gain, so it must change with it."""
+        self.state[:, 2, :-1] *= gains / np.where(self.gains > 0, self.gains, np.inf)
+        self.gains = gains
+
     def model(self) -> tuple[Floats, Floats]:
         last = self.state[:, 0]
         values = self.state[:, 1] / self.counts[:, 1:] if self.counts[0, 1] else last.copy()
@@ -119,7 +126,7 @@ class Descent:
 
 
 class Epochs:
-    """Passes over one set of rows. With `positives`, output k is whether its column equals entry k."""
+    """Passes over one set of rows. With `positives`, output k is whether column k holds entry k."""
 
     def __init__(
         self,
@@ -165,16 +172,16 @@ class Epochs:
             return float(-np.mean(xlogy(mean, mean) + xlogy(1 - mean, (1 - mean).clip(0))))
         return float(np.mean(variance + mean**2 * (not self._fit_intercept)) / 2)
 
-    def loss(self, coef: Floats, intercept: Floats, rows: Integers) -> float:
-        total = 0.0
+    def loss(self, coef: Floats, intercept: Floats, rows: Integers | None) -> float:
+        total, chosen = 0.0, range(self.rows) if rows is None else rows
         for k in range(len(coef)):
             data = _native.Dataset(self._X, self._target(k), self.weights, self._fit_intercept)
             fits = _native.LinearFits(coef[k : k + 1], intercept[k : k + 1])
             squared = self._positives is None
             total += (
-                fits.residual_squares(data, rows) / 2
+                fits.residual_squares(data, chosen) / 2
                 if squared
-                else _native.log_losses(data, 2, rows, fits)
+                else _native.log_losses(data, 2, chosen, fits)
             )[0]
         return total / len(coef) / self._weight_of(rows)
 
@@ -231,13 +238,15 @@ class Epochs:
 
     def _set_automatic_steps(self, options: _native.SgdOptions, descent: Descent) -> None:
         """Descend as if the columns were standardised, at the rate that a typical row allows."""
-        data, curvature = self.outputs[0], 0.25 if options.logistic else 1.0
+        share = min(max(2 * descent.loss, _LEAST_CURVATURE), 1) if options.logistic else 1
+        data, curvature = self.outputs[0], share / 4 if options.logistic else 1.0
         origin = data.offsets if data.sparse or not self._fit_intercept else descent.mean
         if self._fit_intercept:
             options.centres = origin
         squares = curvature * (descent.variance + (descent.mean - origin) ** 2)
         gains = (squares > 0) / np.where(squares > 0, squares + options.l2, 1)
         size = float(squares @ gains) + self._fit_intercept
+        descent.set_gains(gains)
         options.gains, options.intercept_gain = gains, self._fit_intercept / curvature
-        options.rate, options.power = 1 / max(size, 1), 0.5
-        options.horizon, options.guarded = _STEPS_AT_FULL_RATE * max(size, 1), True
+        options.rate, options.power = 1 / max(size, 1) / descent.slowdown, 0.5
+        options.horizon, options.guarded = _STEPS_AT_FULL_RATE * share * max(size, 1), True

@@ -1,5 +1,6 @@
 """Linear models by stochastic gradient descent."""
 
+import math
 from copy import deepcopy
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from thetahat import _checks
 from thetahat._base import independent_probabilities
-from thetahat._stopping import Plateau, draw_seed, hold_out, warn_of_epoch_limit
+from thetahat._stopping import Plateau, draw_seed, hold_out, read_fraction, warn_of_epoch_limit
 from thetahat._types import Data, Floats, Integers
 from thetahat.inputs import Features, Labels, Matrix, read_targets, read_weights, require_same_order
 from thetahat.linear.base import LinearClassifier, LinearModel, LinearRegressor
@@ -31,6 +32,7 @@ class _Stochastic(LinearModel):
     def _train(self, epochs: Epochs, *, partial: bool, classes: Any = None) -> dict[str, Any]:
         """Run one epoch, or a whole fit, on a copy of the state."""
         early_stopping = _checks.flag("early_stopping", self.early_stopping)
+        fraction = read_fraction(self.validation_fraction)
         if partial and early_stopping:
             raise ValueError("early_stopping should be False with partial_fit.")
         schedule = Schedule.read(self.get_params(deep=False))
@@ -50,9 +52,7 @@ class _Stochastic(LinearModel):
         else:
             split = None
             if early_stopping:
-                split = hold_out(
-                    epochs.rows, self.validation_fraction, descent.seed, epochs.weights, classes
-                )
+                split = hold_out(epochs.rows, fraction, descent.seed, epochs.weights, classes)
             count = self._run_to_plateau(epochs, descent, schedule, split)
         coef, intercept = descent.model()
         return {
@@ -73,20 +73,31 @@ class _Stochastic(LinearModel):
         limit = _checks.integer("max_iter", self.max_iter)
         tol = None if self.tol is None else _checks.number("tol", self.tol)
         plateau = Plateau(_checks.integer("n_iter_no_change", self.n_iter_no_change))
-        null_loss = epochs.null_loss()
+        # The tolerance is relative, to have no units: to the loss, and to this once that is tiny.
+        floor = 1e-3 * epochs.null_loss()
+        kept, held_out = split or (None, None)
+        last_plateau = math.inf
         for epoch in range(1, limit + 1):  # noqa: B007
-            loss = training_loss = epochs.run(descent, schedule, split[0] if split else None)
+            loss = descent.loss = epochs.run(descent, schedule, kept)
             if split:
-                loss = epochs.loss(*descent.model(), split[1])
-            # Relative to the loss, so that it has no units, and to the null model's once that is tiny.
-            if tol is not None and plateau.reached(loss, tol * (loss + 1e-3 * null_loss)):
-                if schedule.kind != "adaptive" or descent.slowdown > 1e4:
+                loss = epochs.loss(*descent.model(), held_out)
+            if tol is None or not plateau.reached(loss, tol * (loss + floor)):
+                continue
+            if schedule.kind == "auto" and not split:
+                # Long steps are cut short on extreme rows, which biases the fit. It has settled
+                # only once shorter ones change nothing.
+                loss = epochs.loss(*descent.model(), None)
+                if abs(loss - last_plateau) <= tol * (loss + floor):
                     break
-                descent.slowdown, plateau.idle = 5 * descent.slowdown, 0
+                last_plateau = loss
+            elif schedule.kind != "adaptive" or descent.slowdown > 1e4:
+                break
+            descent.slowdown, plateau.idle = 5 * descent.slowdown, 0
         else:
             if tol is not None:
                 warn_of_epoch_limit(limit, loss)
-        epochs.require_stable(training_loss, schedule, 1e3)
+        descent.slowdown = 1.0  # A stream that follows may bring new data.
+        epochs.require_stable(descent.loss, schedule, 1e3)
         return epoch
 
 
@@ -104,7 +115,8 @@ class SGDRegressor(LinearRegressor, _Stochastic):
     max_iter : int, default=1000
         The most epochs. With ``tol=None``, exactly this many.
     tol : float or None, default=1e-3
-        Stop once `n_iter_no_change` epochs in a row lower the loss by less than this share of it.
+        A plateau is `n_iter_no_change` epochs in a row that lower the loss by less than this share
+        of it. "auto" then shortens its steps, and stops once two plateaus agree.
     shuffle : bool, default=True
     random_state : int or RandomState, optional
     learning_rate : "auto", "constant", "optimal", "invscaling" or "adaptive", default="auto"
@@ -231,6 +243,8 @@ class SGDClassifier(LinearClassifier, _Stochastic):
         _checks.choice("loss", self.loss, ["log_loss"])
         features, matrix, weights = self._begin(X, y, sample_weight, partial=partial)
         labels = Labels.read(y, matrix.shape[0], classes)
+        if partial and self.__sklearn_is_fitted__() and labels.multilabel != self._multilabel:
+            raise ValueError("y must have as many columns as in the first call to partial_fit.")
         columns: list[NDArray[Any]] = (
             list(labels.codes.T) if labels.multilabel else [labels.codes] * labels.outputs
         )
