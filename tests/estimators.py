@@ -22,6 +22,8 @@ class Subject:
     unit_free: dict | None = field(default_factory=dict)
     # The same for the units of a regression's y.
     target_unit_free: dict | None = field(default_factory=dict)
+    # The parameters under which sparse X gives the answer of dense X.
+    sparse_as_dense: dict = field(default_factory=dict)
     # Whether the order of the rows, and of the columns, changes nothing.
     ignores_row_order: bool = True
     ignores_column_order: bool = True
@@ -57,6 +59,27 @@ class Subject:
 
 
 STANDARDIZED = {"standardize": True}
+# What an iterative convex fit promises of its coefficients is four digits.
+ITERATIVE = 1e-5
+BAD_PENALTIES = {"penalty_factor": [[1, 2], [1, 1, -1, 1], [1, 1, np.nan, 1], {"absent": 1}]}
+BAD_GRIDS = {"alphas": [0, [], [-1.0], [1, np.nan], [[1.0]]], "cv": [1, 2.5, True], "eps": [0, 2]}
+# Terms grow with the square of the inputs.
+POLYNOMIAL_SHAPES = {
+    "threaded_shape": (3001, 7),
+    "large_shape": (600_000, 8),
+    "endless_shape": (1_000_000, 80),
+}
+# A seeded stochastic fit is repeatable, but follows the order of its rows.
+STOCHASTIC = {
+    "ignores_row_order": False,
+    "weights_repeat_rows": False,
+    "inapplicable_checks": {
+        f"check_sample_weight_equivalence_on_{kind}_data": "Equal in objective only."
+        for kind in ("dense", "sparse")
+    },
+}
+FEW_EPOCHS = {"max_iter": 8, "tol": None, "random_state": 0}
+SMALL_NET = {"hidden_layer_sizes": (8,), "learning_rate_init": 0.02, **FEW_EPOCHS}
 
 SUBJECTS = [
     Subject(th.LinearRegression()),
@@ -72,6 +95,69 @@ SUBJECTS = [
         unit_free=STANDARDIZED,
         ignores_row_order=False,
         bad_parameters={"cv": [1, 2.5, True]},
+    ),
+    Subject(th.BayesianRidge(), ITERATIVE, unit_free=None),
+    *(
+        Subject(
+            model,
+            ITERATIVE,
+            unit_free=STANDARDIZED,
+            target_unit_free=None,
+            bad_parameters=BAD_PENALTIES,
+        )
+        for model in (th.Lasso(0.05), th.ElasticNet(0.05))
+    ),
+    *(
+        Subject(
+            model,
+            ITERATIVE,
+            unit_free=STANDARDIZED,
+            target_unit_free=target_unit_free,
+            ignores_row_order=False,
+            bad_parameters=BAD_PENALTIES | BAD_GRIDS,
+        )
+        for model, target_unit_free in (
+            (th.LassoCV(alphas=8, cv=3), {}),
+            (th.ElasticNetCV(alphas=8, cv=3), {"l1_ratio": 1.0}),
+        )
+    ),
+    Subject(
+        th.PolynomialRegression(alpha=0.1),
+        bad_parameters={"degree": [0, 2.5]},
+        **POLYNOMIAL_SHAPES,
+    ),
+    Subject(
+        th.PolynomialRegressionCV((1, 2), cv=3),
+        ignores_row_order=False,
+        bad_parameters={"degrees": [[], [0, 1], [1.5]]},
+        **POLYNOMIAL_SHAPES,
+    ),
+    *(
+        Subject(model, ITERATIVE, unit_free=STANDARDIZED, bad_parameters=BAD_PENALTIES | {"C": [0]})
+        for model in (th.LogisticRegression(), th.LogisticRegression(l1_ratio=0.5))
+    ),
+    Subject(
+        th.LogisticRegressionCV(Cs=4, cv=3),
+        ITERATIVE,
+        unit_free=STANDARDIZED,
+        ignores_row_order=False,
+        bad_parameters={"Cs": [0, [], [0.0, 1.0]], "l1_ratios": [[], [2]]},
+        large_shape=(100_000, 128),
+    ),
+    *(
+        Subject(
+            model,
+            unit_free={"penalty": None},
+            # The automatic steps centre dense columns, so they match in objective only.
+            sparse_as_dense={"eta0": 0.005},
+            endless_shape=(1_000_000, 30_000),
+            **STOCHASTIC,
+        )
+        for model in (th.SGDRegressor(**FEW_EPOCHS), th.SGDClassifier(**FEW_EPOCHS))
+    ),
+    *(
+        Subject(model, 1e-4, ignores_column_order=False, **STOCHASTIC)
+        for model in (th.MLPRegressor(**SMALL_NET), th.MLPClassifier(**SMALL_NET))
     ),
 ]
 

@@ -3,6 +3,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.base import is_regressor
 from sklearn.model_selection import PredefinedSplit
 
@@ -21,6 +22,12 @@ def on_a_grid(X):
 
 def assert_same_output(subject, model, X, expected, label=""):
     assert_close(output(model, X), expected, subject.tolerance, label)
+
+
+def assert_same_as_dense(subject, held, X, y, label=""):
+    parameters = subject.sparse_as_dense if sparse.issparse(held) else {}
+    expected = output(subject.new(**parameters).fit(X, y), X)
+    assert_same_output(subject, subject.new(**parameters).fit(held, y), held, expected, label)
 
 
 @for_each(lambda subject: subject.unit_free is not None)
@@ -85,8 +92,7 @@ def test_the_layout_does_not_matter(subject, shape, seed, data):
     X, y = subject.data(*shape, density=0.6, seed=seed)
     layouts = ALL_LAYOUTS if subject.takes_sparse else LAYOUTS
     held = layouts[data.draw(st.sampled_from(list(layouts)))](X)
-    expected = output(subject.new().fit(X, y), X)
-    assert_same_output(subject, subject.new().fit(held, y), held, expected)
+    assert_same_as_dense(subject, held, X, y)
 
 
 @for_each()
@@ -95,9 +101,8 @@ def test_every_layout_gives_one_answer(subject, tmp_path):
     np.save(tmp_path / "X.npy", X)
     layouts = ALL_LAYOUTS if subject.takes_sparse else LAYOUTS
     mapped = {"memory-mapped": lambda _: np.load(tmp_path / "X.npy", mmap_mode="r")}
-    expected = output(subject.new().fit(X, y), X)
     for name, hold in (layouts | mapped).items():
-        assert_same_output(subject, subject.new().fit(hold(X), y), hold(X), expected, name)
+        assert_same_as_dense(subject, hold(X), X, y, name)
 
 
 @for_each()

@@ -1,0 +1,135 @@
+"""Cross-validating a logistic model equals a plain loop that refits each fold."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import linear_model
+from sklearn.metrics import get_scorer, log_loss
+from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
+
+import thetahat as th
+from tests.problems import classification, options_for
+from tests.support import assert_close, assert_fit
+
+pytestmark = pytest.mark.filterwarnings("ignore:The validation error is still falling")
+CS = [0.01, 0.1, 1.0, 10.0]
+
+
+@pytest.mark.parametrize("shape", [(150, 8, 1), (60, 160, 1), (120, 200, 0.1)], ids=str)
+@pytest.mark.parametrize("variant", ["plain", "weights standardize", "factors no-intercept"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_scores_and_the_final_model_equal_refits(shape, variant, classes):
+    X, y = classification(*shape, classes=classes)
+    options, ratios = options_for(variant, *X.shape), [0.0, 0.9]
+    weights = options.pop("sample_weight", np.ones(len(y)))
+    model = th.LogisticRegressionCV(Cs=CS, l1_ratios=ratios, cv=3, **options).fit(X, y, weights)
+    losses = np.empty((2, 3, 2, 4))
+    for fold, (train, test) in enumerate(StratifiedKFold(3).split(X, y)):
+        for r, c in np.ndindex(2, 4):
+            fit = th.LogisticRegression(CS[c], ratios[r], **options)
+            logs = fit.fit(X[train], y[train], weights[train]).predict_log_proba(X)
+            for part, rows in enumerate((test, train)):
+                losses[part, fold, r, c] = -np.average(logs[rows, y[rows]], weights=weights[rows])
+    assert_close([-model.scores_, model.train_log_loss_], losses, 1e-4)
+    r, c = np.unravel_index(model.scores_.mean(axis=0).argmax(), (2, 4))
+    assert (model.l1_ratio_, model.C_) == (ratios[r], CS[c])
+    final = th.LogisticRegression(CS[c], ratios[r], **options).fit(X, y, weights)
+    assert_close(model.predict_proba(X), final.predict_proba(X), 1e-4)
+
+
+@pytest.mark.parametrize(
+    "scoring", ["accuracy", "roc_auc", "neg_brier_score", get_scorer("f1_macro")], ids=str
+)
+def test_other_scorers_see_the_users_frame_and_groups(scoring):
+    X, y = classification(150, 4)
+    frame = pd.DataFrame(X, columns=list("abcd"), index=np.arange(150)[::-1])
+    frame["kind"] = np.where(np.arange(150) % 3, "u", "v")
+    folds = {"cv": GroupKFold(3), "scoring": scoring}
+    groups = np.arange(150) % 11
+    model = th.LogisticRegressionCV(Cs=CS, **folds).fit(frame, y + 1, groups=groups)
+    expected = [
+        cross_val_score(th.LogisticRegression(C), frame, y + 1, groups=groups, **folds) for C in CS
+    ]
+    assert_close(model.scores_[:, 0].T, expected, 1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("options", [{}, {"refit": False}, {"class_weight": {0: 3.0}}], ids=str)
+def test_attributes_equal_those_of_scikit_learn(classes, options):
+    X, y = classification(120, 5, classes=classes)
+    shared = {
+        "Cs": [1.0, 0.01, 100.0, 0.1],
+        "l1_ratios": (0.0,),
+        "scoring": "neg_log_loss",
+    } | options
+    ours = th.LogisticRegressionCV(**shared).fit(X, y)
+    theirs = linear_model.LogisticRegressionCV(
+        **shared, use_legacy_attributes=False, solver="newton-cholesky", tol=1e-12
+    ).fit(X, y)
+    for name in ("Cs_", "C_", "scores_", "coefs_paths_", "coef_", "intercept_"):
+        assert_close(getattr(ours, name), getattr(theirs, name), 1e-4, name)
+    assert ours.n_iter_.shape == theirs.n_iter_.shape
+
+
+def test_the_one_standard_error_rule_takes_the_smallest_c_within_reach():
+    X, y = classification(150, 20)
+    model = th.LogisticRegressionCV(Cs=40, rule="1se").fit(X, y)
+    scores = model.scores_[:, 0]
+    mean = scores.mean(axis=0)
+    reach = mean.max() - scores[:, mean.argmax()].std(ddof=1) / np.sqrt(5)
+    assert model.C_ == model.C_1se_ == model.Cs_[mean >= reach].min() < model.C_min_
+    final = th.LogisticRegression(model.C_).fit(X, y)
+    assert_fit(model, (final.coef_, final.intercept_), 1e-5)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e-8, 1e6])
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_the_default_grid_finds_a_good_penalty_in_any_units(unit, l1_ratio):
+    X, y = classification(120, 30)
+    model = th.LogisticRegressionCV(l1_ratios=[l1_ratio])
+    best, rescaled = (model.fit(A, y).scores_.mean(axis=0).max() for A in (X, X * unit))
+    assert rescaled > 1.1 * best
+
+
+def test_the_end_of_a_users_grid_is_warned_of():
+    with pytest.warns(UserWarning, match="still falling at the weakest penalty in Cs"):
+        th.LogisticRegressionCV(Cs=[1e-4, 1e-3]).fit(*classification(100, 3))
+
+
+def test_a_class_missing_from_a_validation_fold_does_no_harm():
+    y, fold = np.repeat([0, 1, 2], [20, 20, 3]), np.arange(43) % 5
+    frequencies = [np.bincount(y[fold != k]) / (fold != k).sum() for k in range(5)]
+    expected = [np.log(frequencies[k])[y[fold == k]].mean() for k in range(5)]
+    model = th.LogisticRegressionCV(cv=fold).fit(np.zeros((43, 1)), y)
+    assert_close(model.scores_[:, 0, 0], expected)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("refit", [True, False])
+def test_a_class_missing_from_a_training_fold_does_no_harm(classes, refit):
+    X, y = classification(90, 4, classes=classes)
+    y[0], fold = -1, np.arange(90) % 3
+    model = th.LogisticRegressionCV(Cs=CS, cv=fold, refit=refit).fit(X, y)
+    fits = [th.LogisticRegression(C).fit(X[fold > 0], y[fold > 0]) for C in CS]
+    expected = [-log_loss(y[3::3], fit.predict_proba(X[3::3])) for fit in fits]
+    assert_close(model.scores_[0, 0], expected, 1e-5)
+    assert model.predict_proba(X).shape == (90, classes + 1)
+
+
+def test_several_labels_share_one_penalty():
+    X, y = classification(150, 4, classes=3)
+    Y, fold = np.c_[y == 0, y != 1], np.arange(150) % 3
+    singly = [th.LogisticRegressionCV(Cs=CS, cv=fold).fit(X, column).scores_ for column in Y.T]
+    model = th.LogisticRegressionCV(Cs=CS, cv=fold).fit(X, Y)
+    assert_close(model.scores_, np.mean(singly, axis=0))
+    assert_close(model.coef_, th.LogisticRegression(model.C_).fit(X, Y).coef_, 1e-5)
+    assert th.LogisticRegressionCV().fit(X, Y).predict(X).shape == Y.shape
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class", "ignore:Only one class")
+def test_a_fold_that_cannot_be_scored_does_not_decide():
+    X, _ = classification(300, 4)
+    y = X[:, 0].argsort().argsort() < 3
+    model = th.LogisticRegressionCV(Cs=CS, scoring="roc_auc").fit(X, y)
+    assert model.C_ == CS[np.nanmean(model.scores_[:, 0], axis=0).argmax()] > CS[0]
