@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage
+from scipy import ndimage, stats
 from sklearn import neural_network
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_digits
@@ -30,7 +30,7 @@ from thetahat import nn
 
 Findings = Iterator[tuple[str, bool]]
 
-SEEDS = range(5)
+SEEDS = range(10)
 FASHION_ROWS = 55_000
 LEVEL = 0.02  # Two scores are level if they differ by less than this share.
 
@@ -82,8 +82,12 @@ def against_scikit_learn(problem: Problem, ours, theirs) -> Findings:
         models = ours(random_state=seed), peer
         scores.append([model.fit(X, y).score(X_test, y_test) for model in models])
     for_us, for_them = np.transpose(scores)
-    figures = f"{for_us.mean():.4f} {for_us.round(4)}, scikit-learn {for_them.mean():.4f}"
-    yield f"{figures} {for_them.round(4)}", for_us.mean() >= for_them.mean()
+    lead = for_us - for_them
+    figures = (
+        f"{for_us.mean():.4f}, scikit-learn {for_them.mean():.4f}, lead {lead.mean():.4f} "
+        f"± {stats.sem(lead):.4f}, no worse on {np.sum(lead >= 0)} of {len(lead)} seeds"
+    )
+    yield figures, lead.mean() >= 0
 
 
 def california(source: Source) -> Findings:

@@ -127,6 +127,15 @@ def test_a_falling_rate_settles_at_the_optimum(schedule):
     assert errors[schedule] < errors["constant"] / 10
 
 
+def test_a_fit_that_ends_on_a_plateau_averages_its_jitter_away():
+    X, y = regression(200, 4)
+    best = th.LinearRegression().fit(X, y).predict(X)
+    model = regressor(500, (), tol=1e-4, n_iter_no_change=50, learning_rate_init=0.1, batch_size=50)
+    averaged = model.fit(X, y).predict(X)
+    last = model.set_params(tol=None, max_iter=model.n_iter_).fit(X, y).predict(X)
+    assert np.std(averaged - best) < np.std(last - best) / 2
+
+
 def test_running_out_of_epochs_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter=2"):
         regressor(2, tol=1e-4).fit(*regression(100, 3))

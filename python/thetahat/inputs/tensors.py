@@ -56,7 +56,7 @@ class Tensor(NamedTuple):
 
     @property
     def rows(self) -> int:
-        return self.matrix.shape[0]
+        return int(self.matrix.shape[0])
 
     def valid_steps(self) -> NDArray[np.bool_]:
         """Which steps of each sequence are real."""

@@ -130,8 +130,7 @@ class Autoencoder(TrainingOptions, NetEstimator):
 
     def _elbo(self, given: Given) -> float:
         batch, net = self._read_batch(given), self._net
-        rows = batch.rows(net)
-        loss = rows.kernel.total_loss(net.weights, rows.examples, None, net.seed) / rows.weight
+        loss = batch.rows(net).mean_loss(net.weights, net.seed)
         # A density in the user's units is that of the scaled values times the scaling's Jacobian.
         return float(np.log(net.targets.factor).sum() - loss)
 

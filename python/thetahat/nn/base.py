@@ -119,7 +119,7 @@ class NetEstimator(Estimator):
             held = self._read_batch(validation)
         elif settings.early_stopping:
             split = hold_out(
-                batch.X.rows, self.validation_fraction, net.seed, batch.weights, batch.strata
+                batch.X.rows, settings.validation_fraction, net.seed, batch.weights, batch.strata
             )
             batch, held = (batch._replace(chosen=rows) for rows in split)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from thetahat import _native
 from thetahat._types import Floats, Integers
 from thetahat.inputs.tensors import Tensor
-from thetahat.nn.net import Net
+from thetahat.nn.net import Net, Singles
 
 
 class Rows(NamedTuple):
@@ -19,6 +19,10 @@ class Rows(NamedTuple):
     chosen: Integers | None
     size: int
     weight: float
+
+    def mean_loss(self, parameters: Singles, seed: int = 0) -> float:
+        """Without the penalty, dropout or augmentation. The seed is for an autoencoder's codes."""
+        return self.kernel.total_loss(parameters, self.examples, self.chosen, seed) / self.weight
 
 
 class Batch(NamedTuple):

@@ -222,7 +222,7 @@ class RandomFlip(Layer):
         return mode != "horizontal", mode != "vertical"
 
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Layer | None] = {
     "relu": ReLU(),
     "logistic": Sigmoid(),
     "tanh": Tanh(),

@@ -53,8 +53,10 @@ class MLPRegressor(SupervisedRegressor, _Perceptron):
 class MLPClassifier(SupervisedClassifier, _Perceptron):
     """A `NetClassifier` of `Dense` layers.
 
-    As `MLPRegressor`, with `class_weight` as in `LogisticRegression`.
+    As `MLPRegressor`, with `class_weight` as in `LogisticRegression`. `alpha` defaults to 0.02,
+    since the log loss goes on falling as the weights grow, long after the classes are learned.
     """
 
     _: KW_ONLY
+    alpha: float = 0.02
     class_weight: Any = None

@@ -17,7 +17,7 @@ class TrainingOptions:
         A batch's loss gains ``alpha (l1_ratio ‖W‖₁ + (1 − l1_ratio) ‖W‖² / 2) / batch_size``, for
         the weights on the net's internal scale.
     batch_size : int or "auto", default="auto"
-        "auto" is a twentieth of the rows, but from 32 to 200.
+        "auto" is the number of rows over 250, but from 32 to 200.
     learning_rate : "constant", "adaptive" or "cosine", default="constant"
         "adaptive" divides the rate by 5 at each plateau. "cosine" takes it to zero at `max_iter`.
     learning_rate_init : float, default=1e-3
@@ -25,7 +25,8 @@ class TrainingOptions:
         The most epochs. With ``tol=None`` and no early stopping, exactly this many.
     tol : float or None, default=1e-4
     n_iter_no_change : int, default=10
-        A plateau is this many epochs in a row that lower the loss by less than `tol`.
+        A plateau is this many epochs in a row that lower the loss by less than `tol`. With a
+        `tol`, a fit ends on a mean of its last epochs' weights if that has the lower loss.
     early_stopping : bool, default=False
         Watch the validation loss in place of the training loss, and keep the best weights.
     validation_fraction : float, default=0.1

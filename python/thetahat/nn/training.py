@@ -1,7 +1,7 @@
 """The loop over epochs: learning rates, validation and stopping. Each epoch runs in C++."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -12,10 +12,12 @@ from thetahat._progress import progress
 from thetahat._stopping import Plateau, warn_of_epoch_limit
 from thetahat._types import Floats
 from thetahat.nn.batch import Rows
-from thetahat.nn.net import Net
+from thetahat.nn.net import Net, Singles
 
 # The adaptive rate falls by this factor at each plateau, and training ends below the least rate.
 _SLOWDOWN, _LEAST_RATE = 5, 1e-6
+# Each epoch's share in the running mean of the weights, which so spans about ten epochs.
+_NEWEST_SHARE = 0.15
 
 # Gives the score of the validation rows from the net's outputs for them.
 Scorer = Callable[[Floats], float]
@@ -34,10 +36,11 @@ class Settings(NamedTuple):
     patience: int
     shuffle: bool
     early_stopping: bool
+    validation_fraction: float
     verbose: Any
 
     @classmethod
-    def read(cls, given: dict[str, Any]) -> "Settings":
+    def read(cls, given: Mapping[str, Any]) -> "Settings":
         solver = _checks.choice("solver", given["solver"], ("adam", "sgd"))
         alpha = _checks.number("alpha", given["alpha"])
         l1_ratio = _checks.fraction("l1_ratio", given["l1_ratio"])
@@ -70,6 +73,7 @@ class Settings(NamedTuple):
             _checks.integer("n_iter_no_change", given["n_iter_no_change"]),
             _checks.flag("shuffle", given["shuffle"]),
             _checks.flag("early_stopping", given["early_stopping"]),
+            _checks.number("validation_fraction", given["validation_fraction"], 0, 1),
             given["verbose"],
         )
 
@@ -81,7 +85,7 @@ class Settings(NamedTuple):
 
     def batch_for(self, rows: int) -> int:
         """Small sets get small batches, so that an epoch still has enough steps to learn from."""
-        return min(rows, self.batch_size or min(200, max(32, rows // 20)))
+        return min(rows, self.batch_size or min(200, max(32, rows // 250)))
 
 
 @dataclass
@@ -148,7 +152,7 @@ class Session:
 
     def validate(self, rows: Rows, score: Scorer | None) -> float:
         weights, layers = self._net.weights, len(self._net.specs)
-        loss = rows.kernel.total_loss(weights, rows.examples, rows.chosen, 0) / rows.weight
+        loss = rows.mean_loss(weights)
         self._history.validation_losses.append(loss)
         if score:
             self._history.validation_scores.append(
@@ -161,9 +165,13 @@ class Session:
         settings, net, history = self._settings, self._net, self._history
         plateau, best = Plateau(settings.patience), None
         stops = settings.tol is not None or settings.early_stopping
-        history.slowdown = 1.0
+        # A fixed number of epochs ends on its last step, and early stopping on its best.
+        averages = settings.tol is not None and not settings.early_stopping
+        history.slowdown, mean = 1.0, net.weights.copy()
         for number in progress(range(settings.max_iter), settings.verbose, "epoch"):
             watched = self.epoch(number)
+            if averages:
+                mean += _NEWEST_SHARE * (net.weights - mean)
             if validation:
                 loss = self.validate(validation, score)
                 watched = loss if settings.early_stopping else watched
@@ -180,4 +188,11 @@ class Session:
                 warn_of_epoch_limit(settings.max_iter, watched)
         if best:
             net.state[:], net.steps = best
+        if averages:
+            self._take_if_better(mean)
         return number + 1
+
+    def _take_if_better(self, mean: Singles) -> None:
+        """On a plateau the steps jitter around an optimum, and their mean lies closer to it."""
+        if self._rows.mean_loss(mean) < self._rows.mean_loss(self._net.weights):
+            self._net.weights[:] = mean
