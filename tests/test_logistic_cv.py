@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import linear_model
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from sklearn.metrics import get_scorer, log_loss
 from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
 
@@ -133,3 +134,12 @@ def test_a_fold_that_cannot_be_scored_does_not_decide():
     y = X[:, 0].argsort().argsort() < 3
     model = th.LogisticRegressionCV(Cs=CS, scoring="roc_auc").fit(X, y)
     assert model.C_ == CS[np.nanmean(model.scores_[:, 0], axis=0).argmax()] > CS[0]
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer])
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_default_settings_converge_on_classic_sets(load, l1_ratio):
+    X, y = load(return_X_y=True)
+    model = th.LogisticRegressionCV(l1_ratios=[l1_ratio]).fit(X, y)
+    final = th.LogisticRegression(model.C_, l1_ratio).fit(X, y)
+    assert_close(model.predict_proba(X), final.predict_proba(X), 1e-4)
