@@ -34,11 +34,11 @@ def test_given_precisions_give_the_exact_posterior(shape):
     assert_close(coef.mean(axis=0), model.coef_, 0.03)
 
 
-@pytest.mark.parametrize("shape", [(40, 5), (40, 30), (30, 45)])
+@pytest.mark.parametrize("shape", [(40, 5), (40, 30), (30, 32)])
 @pytest.mark.parametrize("given", [{}, {"noise_precision": 0.7}, {"weight_precision": 0.7}])
 def test_learned_precisions_maximise_the_evidence(shape, given):
     X, y = regression(*shape)
-    y += 3 * np.random.default_rng(1).normal(size=len(y))
+    y += 6 * np.random.default_rng(1).normal(size=len(y))
     model = th.BayesianRidge(compute_score=True, **given).fit(X, y)
     best = log_evidence(X, y, model.alpha_, model.lambda_)
     assert model.scores_[-1] == pytest.approx(best, abs=1e-3)
@@ -47,6 +47,14 @@ def test_learned_precisions_maximise_the_evidence(shape, given):
             assert log_evidence(X, y, model.alpha_ * factor, model.lambda_) < best + 1e-6
         if "weight_precision" not in given:
             assert log_evidence(X, y, model.alpha_, model.lambda_ * factor) < best + 1e-6
+
+
+def test_wide_data_without_noise_ends_near_the_evidences_limit():
+    X, y = regression(20, 200)
+    model = th.BayesianRidge().fit(X, y)
+    limit = max(log_evidence(X, y, 1e9, model.lambda_ * f) for f in np.geomspace(0.5, 2, 41))
+    assert log_evidence(X, y, model.alpha_, model.lambda_) > limit - 0.05
+    assert_close(th.BayesianRidge().partial_fit(X, y).coef_, model.coef_, 1e-6)
 
 
 def test_without_an_intercept_it_agrees_with_scikit_learn():

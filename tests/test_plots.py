@@ -65,6 +65,25 @@ def test_plot_path_passes_through_the_fitted_coefficients(model, shape, ax):
     assert_allclose(values[penalties == chosen], [model.coef_.flat[j]], rtol=1e-8)
 
 
+@pytest.mark.parametrize(
+    "model", [th.RidgeCV(), th.LassoCV(), th.LogisticRegressionCV(), th.ridge_path, th.lasso_path]
+)
+def test_a_standardised_path_is_drawn_in_standard_units(model, ax):
+    X, y = regression(80, 3)
+    X, y = X * [1e3, 1, 1], y > np.median(y)
+    if callable(model):
+        path = model(X, y, standardize=True)
+        drawn, expected = lines(path.plot(ax))["x0"].get_ydata(), path.coef[:, 0]
+    else:
+        model = clone(model).set_params(standardize=True).fit(X, y)
+        penalties, values = lines(model.plot_path(ax))["x0"].get_data()
+        drawn, expected = (
+            values[penalties == lines(ax)["chosen"].get_xdata()[0]],
+            model.coef_.flat[0],
+        )
+    assert_allclose(drawn, expected * X[:, 0].std(), rtol=1e-8)
+
+
 def test_a_wide_path_names_a_few_lines_and_counts_the_rest(ax):
     th.ridge_path(*regression(20, 2000), alphas=5).plot(ax)
     assert legend(ax)[8:] == ["1,992 more"]

@@ -19,11 +19,13 @@ def plot_path(
     penalties: Floats,
     coef: Floats,
     names: Sequence[str],
-    axis: str,
+    labels: tuple[str, str],
     chosen: float | None = None,
     ax: Axes = None,
 ) -> Axes:
     """A line for each column of `coef`. The largest are coloured and named, and the rest grey."""
+    # A figure of our own has room for the legend beside the lines.
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False} if ax is None else {}
     ax = _axes(ax)
     from matplotlib.collections import LineCollection
 
@@ -32,7 +34,7 @@ def plot_path(
     own = sizes if chosen is None else np.abs(coef[np.abs(penalties - chosen).argmin()])
     order = np.lexsort((-sizes, -own))[: np.count_nonzero(sizes)]
     named, others = order[:_NAMED_LINES], order[_NAMED_LINES:]
-    _penalty_axis(ax, penalties, axis)
+    _penalty_axis(ax, penalties, labels[0])
     ax.axhline(0, color="black", linewidth=0.5)
     if others.size:
         lines = np.stack(np.broadcast_arrays(penalties, coef[:, others].T), axis=-1)
@@ -50,8 +52,8 @@ def plot_path(
     if chosen is not None:
         handles.append(ax.axvline(chosen, color="black", linestyle="--", label="chosen"))
     ax.autoscale_view()
-    ax.set_ylabel("coefficient")
-    _legend(ax, handles)
+    ax.set_ylabel(labels[1])
+    _legend(ax, handles, **place)
     return ax
 
 
@@ -144,11 +146,11 @@ def _penalty_axis(ax: Axes, penalties: Floats, label: str) -> None:
     ax.set_xlabel(label)
 
 
-def _legend(ax: Axes, handles: list[Any]) -> None:
+def _legend(ax: Axes, handles: list[Any], **place: Any) -> None:
     if not handles:
         return
     # Labels are set afterwards, as matplotlib would drop "_id" and typeset "$a_b$".
-    legend = ax.legend(handles, ["-"] * len(handles), fontsize="small")
+    legend = ax.legend(handles, ["-"] * len(handles), fontsize="small", **place)
     for text, handle in zip(legend.get_texts(), handles, strict=True):
         label = handle.get_label()
         if len(label) > _LONGEST_LABEL:

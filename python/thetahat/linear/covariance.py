@@ -17,6 +17,8 @@ _ROUNDING_MARGIN = 32
 
 
 def read_cov_type(cov_type: Any) -> str:
+    if cov_type is CLASSICAL:
+        return CLASSICAL
     return _checks.choice("cov_type", cov_type, (CLASSICAL, *_LEVERAGE_POWERS))
 
 

@@ -10,7 +10,7 @@ from thetahat.inputs import Features
 from thetahat.linear.base import Training, coefficients
 from thetahat.linear.digest import Digest
 from thetahat.linear.elastic_net_solver import Solution, moments_if_tall, solve, start_paths
-from thetahat.linear.path import Path, read_grid, stretches
+from thetahat.linear.path import Path, read_grid, standard_scales, stretches
 from thetahat.linear.penalised import advance, default_grid, interleave, penalty_shapes, read_limits
 from thetahat.linear.report import Penalty
 from thetahat.linear.streaming import StreamingRegressor
@@ -173,7 +173,8 @@ def enet_path(
     l1_ratio = _checks.fraction("l1_ratio", l1_ratio)
     features, _, targets, _, data = Training.read(X, y, sample_weight, fit_intercept)
     shapes = penalty_shapes([l1_ratio], features, penalty_factor, standardize, positive)
-    driver = start_paths(data, fit_intercept, shapes, limits, many_fits=True)
+    source = moments_if_tall(data, many_fits=True) or data
+    driver = start_paths(source, fit_intercept, shapes, limits, many_fits=True)
     if isinstance(grid, int):
         grid = default_grid(driver.largest_alphas().max(), eps, grid, l1_ratio)
     parts = []
@@ -182,7 +183,7 @@ def enet_path(
         gaps = np.stack([path.gap for path in paths], axis=1).reshape(-1, *targets.shape[1:])
         fits = interleave(paths, data.features)
         parts.append(Path.of(grid[stretch], fits, features, targets.shape[1:], gaps))
-    return Path.joined(parts)
+    return Path.joined(parts, standard_scales(standardize, source))
 
 
 def lasso_path(X: Data, y: Data, *, alphas: Any = 100, **options: Any) -> Path:

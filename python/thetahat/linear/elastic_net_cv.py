@@ -10,9 +10,9 @@ from thetahat.inputs import Folds
 from thetahat.linear import selection
 from thetahat.linear.base import LinearRegressor, Training
 from thetahat.linear.elastic_net import solution_attributes
-from thetahat.linear.elastic_net_solver import Solution, fits_by_set, is_tall
+from thetahat.linear.elastic_net_solver import Solution, Source, fits_by_set, is_tall
 from thetahat.linear.fold_moments import FoldMoments
-from thetahat.linear.path import Trace, read_grid
+from thetahat.linear.path import Trace, column_variances, read_grid, standard_scales
 from thetahat.linear.penalised import (
     advance,
     default_grid,
@@ -103,7 +103,7 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
             largest = zip(search.largest_alphas(), ratios, strict=True)
             grids = [default_grid(alpha, self.eps, given, ratio) for alpha, ratio in largest]
             if not self.standardize:
-                disparity = search.disparity()
+                disparity = _disparity(search.source)
                 grids = [_lengthened(grid, disparity) for grid in grids]
         else:
             grids = [given] * len(ratios)
@@ -127,7 +127,11 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
             train_mse_path_=stacked([curve.training for curve in curves]),
             _penalty=Penalty.mixed(strength, ratios[best], self),
             _validation=Validation(curves[best]),
-            _trace=Trace.of_points(curves[best].grid, search.paths(best)),
+            _trace=Trace.of_points(
+                curves[best].grid,
+                search.paths(best),
+                standard_scales(self.standardize, search.source),
+            ),
         )
 
 
@@ -164,6 +168,14 @@ class LassoCV(ElasticNetCV):
         self._keep_parameters(locals())
 
 
+def _disparity(source: Source) -> float:
+    """How many times the widest column's spread is that of the narrow ones."""
+    spreads = selection.column_spreads(column_variances(source))
+    # On wide data weak penalties are slow, and one narrow column is not worth them.
+    narrow = spreads[0] if isinstance(source, _native.Moments) else np.median(spreads)
+    return float(spreads[-1] / narrow)
+
+
 def _lengthened(grid: Floats, disparity: float) -> Floats:
     """Columns in small units enter late, and until they do the error may well be flat."""
     if disparity <= _PLAIN_DISPARITY or len(grid) < 2 or (step := grid[1] / grid[0]) == 1:
@@ -175,18 +187,15 @@ def _lengthened(grid: Floats, disparity: float) -> Floats:
 class _Search:
     """Validation curves for each shape of penalty, and the paths of all rows beside them."""
 
-    def __init__(self, driver: _native.PathDriver, shapes: int, targets: int) -> None:
-        self._driver, self._shapes, self._targets = driver, shapes, targets
+    def __init__(self, driver: _native.PathDriver, shapes: int, source: Source) -> None:
+        self._driver, self._shapes, self._targets = driver, shapes, source.targets
+        self.source = source
         # For each stretch of the grid, the path of each shape and target.
         self._stretches: list[list[_native.PathPoints]] = []
 
     def largest_alphas(self) -> Floats:
         own = self._driver.largest_alphas()[: self._shapes * self._targets]
         return np.asarray(own.reshape(self._shapes, self._targets).max(axis=1))
-
-    def disparity(self) -> float:
-        """How many times the widest column's spread is that of the narrow ones."""
-        raise NotImplementedError
 
     def curves(self, grids: list[Floats]) -> list[Curve]:
         errors = self._errors(np.array(grids))
@@ -224,12 +233,7 @@ class _SearchByMoments(_Search):
     ) -> None:
         self._moments, self._problem = moments, (fit_intercept, shapes, limits)
         driver = _native.elastic_net_from_moments([moments.total], *self._problem)
-        super().__init__(driver, len(shapes), moments.total.targets)
-
-    def disparity(self) -> float:
-        total = self._moments.total
-        spreads = selection.column_spreads(total.variance[: total.features])
-        return float(spreads[-1] / spreads[0])
+        super().__init__(driver, len(shapes), moments.total)
 
     def _errors(self, grids: Floats) -> list[Floats]:
         self._advance(grids, self._problem[2])
@@ -251,13 +255,7 @@ class _SearchByRows(_Search):
         kept, held_out = zip(*folds.weights(training.weights), strict=True)
         sets = [data, *map(data.reweighted, kept)]
         driver = _native.elastic_net_from_rows(sets, [None, *held_out], shapes, limits)
-        super().__init__(driver, len(shapes), data.targets)
-        self._data = data
-
-    def disparity(self) -> float:
-        # Against the median: weak penalties are slow here, and one narrow column is not worth them.
-        spreads = selection.column_spreads(self._data.mean_and_variance()[1])
-        return float(spreads[-1] / np.median(spreads))
+        super().__init__(driver, len(shapes), data)
 
     def _errors(self, grids: Floats) -> list[Floats]:
         paths = self._advance(grids, self._limits)

@@ -11,6 +11,9 @@ from thetahat.linear.streaming import solve_final
 
 # How far the logarithm of the penalty may move from its start. Beyond, the fit no longer changes.
 _REACH = 80.0
+# The evidence of wide data may rise all the way to no noise. With this little of a row left
+# unfitted, a weaker penalty would only be harder to solve for.
+_SPARE_ROWS = 0.05
 
 
 class Precision(NamedTuple):
@@ -32,7 +35,7 @@ class Precision(NamedTuple):
 
 
 class Step(NamedTuple):
-    """MacKay's estimates of the two precisions, from the ridge fit at some penalty."""
+    """The best two precisions whose ratio is some penalty."""
 
     noise: float
     prior: float
@@ -52,7 +55,7 @@ def maximise_evidence(
     steps = []
 
     def excess(log_penalty: float) -> float:
-        """How far the penalty that the estimates imply lies above this one. Zero at a maximum."""
+        """How far MacKay's update would move the penalty's logarithm. Zero at a maximum."""
         penalty = float(np.exp(log_penalty))
         fits = solve_final(moments, np.array([penalty]), fit_intercept)
         factor = _native.covariance_root(moments, penalty, fit_intercept, True)
@@ -62,8 +65,9 @@ def maximise_evidence(
         residual, length = float(residuals[0]), float(np.square(fits.coef).sum())
         determined = moments.features - penalty * float(np.square(factor.root).sum())
         alpha, lambda_ = noise.best(rows - determined, residual), prior.best(determined, length)
-        # The evidence is that of the pair of precisions which has this penalty.
-        a = alpha if noise.fixed or not prior.fixed else lambda_ / penalty
+        # The best noise precision among the pairs that have this penalty.
+        pooled = noise.best(rows + 2 * prior.shape, residual + penalty * (length + 2 * prior.rate))
+        a = prior.fixed / penalty if prior.fixed else pooled
         twice = (
             moments.features * log_penalty
             - factor.log_determinant
@@ -73,7 +77,9 @@ def maximise_evidence(
         )
         score = float(twice) / 2 + noise.log_prior(a) + prior.log_prior(a * penalty)
         steps.append(Step(a, a * penalty, score))
-        return float(np.log(lambda_) - np.log(alpha) - log_penalty)
+        above = float(np.log(lambda_) - np.log(alpha) - log_penalty)
+        interpolates = 0 <= rows - determined < _SPARE_ROWS and not noise.fixed
+        return max(above, 0.0) if interpolates else above
 
     if (left := _find_root(excess, float(np.log(start)), limits)) > limits.tolerance:
         _checks.warn(

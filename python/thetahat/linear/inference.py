@@ -45,10 +45,10 @@ class Errors(NamedTuple):
     def measure(cls, training: Training, fits: _native.RidgeFits, cov_type: str) -> "Errors | None":
         data, moments, log_weights = training.data, fits.moments, sum_of_logs(training.weights)
         if cov_type == CLASSICAL:
+            if moments is not None and data.small:  # Extended moments have all the digits.
+                return cls(Digest(moments, training.y.ndim, log_weights), data.fit_intercept)
             if (digest := Digest.kept(training, moments, log_weights)) is None:
                 return None
-            if data.small:
-                return cls(digest, data.fit_intercept)
         elif training.weighted_rows < data.features:
             raise ValueError(
                 f"cov_type={cov_type!r} needs more rows than columns, but X has n_samples="

@@ -201,7 +201,7 @@ def logistic_path(
     second class, or with more than two, of each class in sorted order.
     """
     grid, limits = read_grid("alphas", alphas), read_limits(tol, max_iter)
-    features, matrix, labels, weights = Classification.read(X, y, sample_weight)
+    features, matrix, labels, weights = training = Classification.read(X, y, sample_weight)
     if labels.multilabel:
         raise ValueError("logistic_path takes one label at a time, but y has several columns.")
     weightings = [labels.weighted(class_weight, weights)]
@@ -223,4 +223,4 @@ def logistic_path(
         parts.append(Path(grid[stretch], coef, intercept, features, points.gap))
     if points.diverging:
         warn_of_separation(points.diverging, features.encoded_names())
-    return Path.joined(parts)
+    return Path.joined(parts, training.scales(standardize, weightings[0]))

@@ -148,7 +148,11 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
                 if self.scoring in _LOG_LOSS
                 else Validation.scored(by_C, "C", self.scoring)
             ),
-            _trace=Trace.of(tried, models[0, best, ..., :-1]),
+            _trace=Trace.of(
+                tried,
+                models[0, best, ..., :-1],
+                training.scales(self.standardize, training.weights),
+            ),
             C_min_=tried[curve.choose("min")],
             C_1se_=tried[curve.choose("1se")],
             Cs_=tried[asked],
@@ -164,8 +168,7 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
 
 def _unit(training: Classification, ratios: list[float]) -> float:
     """The power of ten that moves the default grid of C to the columns' units. Usually 1."""
-    data = _native.Dataset(training.X, training.labels.codes, training.weights, True)
-    spreads = np.log10(selection.column_spreads(data.mean_and_variance()[1]))
+    spreads = np.log10(selection.column_spreads(training.variances(training.weights)))
     # An L1 penalty scales with the columns, and an L2 with their squares. The stronger one counts.
     if (typical := spreads[(len(spreads) - 1) // 2]) >= 1:
         return 10.0 ** -(int(typical) * (1 if min(ratios) > 0 else 2))

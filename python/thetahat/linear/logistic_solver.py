@@ -32,6 +32,13 @@ class Classification(NamedTuple):
     def total(self, weights: Floats | None) -> float:
         return float(self.X.shape[0] if weights is None else weights.sum())
 
+    def variances(self, weights: Floats | None) -> Floats:
+        return _native.Dataset(self.X, self.labels.codes, weights, True).mean_and_variance()[1]
+
+    def scales(self, standardize: bool, weights: Floats | None) -> Floats | None:
+        """As `path.standard_scales`."""
+        return np.sqrt(self.variances(weights)) if standardize else None
+
 
 class Solved(NamedTuple):
     """One path. `coef` has shape (penalties, outputs, features), and `intercept` the first two."""

@@ -1,7 +1,7 @@
 """A model for each of a range of penalties."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,16 +18,20 @@ class Trace(NamedTuple):
     penalties: Floats
     columns: Integers
     coef: Floats  # Shape (penalties, outputs, columns).
+    scales: Floats | None = None  # See `standard_scales`.
 
     @classmethod
-    def of(cls, penalties: Floats, coef: Floats) -> "Trace":
+    def of(cls, penalties: Floats, coef: Floats, scales: Floats | None) -> "Trace":
         coef = coef.reshape(len(penalties), -1, coef.shape[-1])
         columns = np.flatnonzero(coef.any(axis=(0, 1)))
-        return cls(penalties, columns, coef[..., columns])
+        return cls(penalties, columns, coef[..., columns], scales)
 
     @classmethod
     def of_points(
-        cls, penalties: Floats, stretches: Sequence[Sequence[_native.PathPoints]]
+        cls,
+        penalties: Floats,
+        stretches: Sequence[Sequence[_native.PathPoints]],
+        scales: Floats | None,
     ) -> "Trace":
         """From each stretch's path for each target, without making all features dense."""
         used = np.bincount(np.concatenate([p.features for paths in stretches for p in paths])) > 0
@@ -38,7 +42,7 @@ class Trace(NamedTuple):
                 points = first + np.repeat(np.arange(len(path.gap)), np.diff(path.starts))
                 coef[points, target, position[path.features]] = path.values
             first += len(paths[0].gap)
-        return cls(penalties, columns, coef)
+        return cls(penalties, columns, coef, scales)
 
     def plot(
         self, features: Features, axis: str, chosen: float | None, ax: plots.Axes
@@ -50,7 +54,13 @@ class Trace(NamedTuple):
             for j in self.columns
         ]
         coef = self.coef.reshape(len(self.penalties), len(names))
-        return plots.plot_path(self.penalties, coef, names, axis, chosen, ax)
+        label = "coefficient"
+        if self.scales is not None:
+            coef, label = (
+                coef * np.tile(self.scales[self.columns], outputs),
+                f"standardised {label}",
+            )
+        return plots.plot_path(self.penalties, coef, names, (axis, label), chosen, ax)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +75,8 @@ class Path:
     intercept : array of shape (k,), or (k, outputs)
     dual_gap : array like `intercept`, or None
         For iterative solvers, how far each objective may be above its optimum.
+    scales : array of shape (features,), or None
+        With `standardize`, the columns' standard deviations. `plot` multiplies `coef` by them.
     """
 
     alphas: Floats
@@ -72,6 +84,7 @@ class Path:
     intercept: Floats = field(repr=False)
     features: Features = field(repr=False)
     dual_gap: Floats | None = field(default=None, repr=False)
+    scales: Floats | None = field(default=None, repr=False)
 
     @classmethod
     def of(
@@ -88,15 +101,15 @@ class Path:
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["Path"]) -> "Path":
-        """Consecutive stretches of an iterative solver's path."""
+    def joined(cls, parts: Sequence["Path"], scales: Floats | None) -> "Path":
+        """Consecutive stretches of a path."""
         if len(parts) == 1:
-            return parts[0]
+            return replace(parts[0], scales=scales)
         alphas, coef, intercept, gaps = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("alphas", "coef", "intercept", "dual_gap")
         )
-        return cls(alphas, coef, intercept, parts[0].features, gaps)
+        return cls(alphas, coef, intercept, parts[0].features, gaps, scales)
 
     @property
     def names(self) -> list[str]:
@@ -111,7 +124,18 @@ class Path:
 
     def plot(self, ax: plots.Axes = None) -> plots.Axes:
         """Draw each coefficient against the penalty, and name the largest."""
-        return Trace.of(self.alphas, self.coef).plot(self.features, "alpha", None, ax)
+        return Trace.of(self.alphas, self.coef, self.scales).plot(self.features, "alpha", None, ax)
+
+
+def column_variances(data: _native.Dataset | _native.Moments) -> Floats:
+    if isinstance(data, _native.Dataset):
+        return data.mean_and_variance()[1]
+    return data.variance[: data.features]
+
+
+def standard_scales(standardize: bool, data: _native.Dataset | _native.Moments) -> Floats | None:
+    """A plot shows coefficients in the units that the penalty saw. None for the user's own."""
+    return np.sqrt(column_variances(data)) if standardize else None
 
 
 def stretches(count: int, verbose: Any, parts: int = 20) -> Iterator[slice]:

@@ -14,7 +14,14 @@ from thetahat.linear.covariance import CLASSICAL, read_cov_type
 from thetahat.linear.digest import Digest, sum_of_logs
 from thetahat.linear.elastic_net_solver import Source
 from thetahat.linear.inference import Errors, LeastSquares
-from thetahat.linear.path import Path, geometric_grid, read_grid, read_penalties, stretches
+from thetahat.linear.path import (
+    Path,
+    geometric_grid,
+    read_grid,
+    read_penalties,
+    standard_scales,
+    stretches,
+)
 from thetahat.linear.penalised import penalty_shapes, read_limits
 from thetahat.linear.report import Penalty
 from thetahat.linear.streaming import StreamingRegressor, solve_final
@@ -75,12 +82,9 @@ class LinearRegression(LeastSquares, StreamingRegressor):
             return self._commit(features, **self._attributes(solved, dimensions), _digest=digest)
         fits = fit_ridge(training.data, _NO_PENALTY, tol=self.tol)
         errors = Errors.measure(training, fits, cov_type)
-        return self._commit(
-            features,
-            **self._attributes(fits, dimensions, fits.rank),
-            _errors=errors,
-            _digest=errors and errors.digest,
-        )
+        fitted = self._attributes(fits, dimensions, fits.rank)
+        fitted["_errors"], fitted["_digest"] = errors, errors and errors.digest
+        return self._commit(features, **fitted)
 
     def _check_options(self) -> str:
         cov_type = read_cov_type(self.cov_type)
@@ -243,7 +247,8 @@ def ridge_path(
     (fits,) = (
         fit_ridge(training.data, grid[s], standardize) for s in stretches(len(grid), verbose, 1)
     )
-    return Path.of(grid, fits, training.features, training.y.shape[1:])
+    path = Path.of(grid, fits, training.features, training.y.shape[1:])
+    return Path.joined([path], standard_scales(standardize, fits.moments or training.data))
 
 
 def fit_ridge(

@@ -14,7 +14,7 @@ from thetahat.linear import selection
 from thetahat.linear.base import LinearRegressor, Training, coefficients
 from thetahat.linear.digest import KEPT_FEATURES
 from thetahat.linear.fold_moments import FoldMoments
-from thetahat.linear.path import Trace, read_grid, read_penalties
+from thetahat.linear.path import Trace, read_grid, read_penalties, standard_scales
 from thetahat.linear.report import Penalty
 from thetahat.linear.ridge import Ridge, distinct_alphas, fit_ridge, ridge_grid, solve_each
 from thetahat.linear.selection import Curve, fold_losses
@@ -137,7 +137,9 @@ class RidgeCV(CrossValidatedPath, LinearRegressor):
         if self._moments is None or (penalty := self._penalty) is None:
             return self._trace
         fits = solve_final(self._moments, self.alphas_, penalty.fit_intercept, penalty.standardize)
-        return Trace.of(self.alphas_, fits.coef)
+        return Trace.of(
+            self.alphas_, fits.coef, standard_scales(penalty.standardize, self._moments)
+        )
 
     def _check_options(self, groups: Data) -> str:
         rule = _checks.choice("rule", self.rule, selection.RULES)
@@ -203,7 +205,9 @@ class _Validation:
         traced = np.r_[stronger[:: len(stronger) // _TRACED + 1], alphas]
         fits, first = self._fit_all(traced), -len(alphas) * data.targets
         own = _native.LinearFits(fits.coef[first:], fits.intercept[first:])
-        return own, {"_trace": Trace.of(traced, fits.coef)}
+        return own, {
+            "_trace": Trace.of(traced, fits.coef, standard_scales(self._model.standardize, data))
+        }
 
     def _fit_all(self, alphas: Floats) -> _native.LinearFits:
         if not (moments := self._moments):

@@ -8,7 +8,7 @@ from thetahat import _native
 from thetahat._types import Data
 from thetahat.inputs import Features, require_same_order
 from thetahat.linear.base import LinearRegressor, Training
-from thetahat.linear.digest import KEPT_FEATURES, Digest
+from thetahat.linear.digest import Digest
 
 
 class StreamingRegressor(LinearRegressor):
@@ -31,8 +31,8 @@ class StreamingRegressor(LinearRegressor):
         )
         if started and self._digest is None:
             raise ValueError(
-                "fit did not keep the moments of its data, which was wide or had too many columns "
-                f"(it never does above {KEPT_FEATURES:,}). Start with partial_fit on a new model."
+                "fit did not keep the moments of its data, which had too many columns for that. "
+                "Start with partial_fit on a new model."
             )
         weightless = np.shape(sample_weight) == matrix.shape[:1] and not np.any(sample_weight)
         weights = None if weightless else sample_weight

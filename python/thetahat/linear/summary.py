@@ -157,7 +157,8 @@ class Summary:
             for name, label in _FACTS.items()
             if (value := getattr(self, name)) is not None and not np.isnan(value)
         ]
-        notes = [", ".join(part) for part in (facts[:3], facts[3:]) if part]
+        halves = [facts] if len(facts) <= 4 else [facts[:3], facts[3:]]
+        notes = [", ".join(half) for half in halves if half]
         if hidden := len(self.coef) - len(shown):
             kind = "zero" if np.count_nonzero(self.coef) <= len(shown) else "smaller"
             notes.append(f"{hidden:,} {kind} coefficients are not shown. to_frame() has them all.")
