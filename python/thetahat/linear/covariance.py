@@ -17,8 +17,8 @@ _ROUNDING_MARGIN = 32
 
 
 def read_cov_type(cov_type: Any) -> str:
-    if cov_type is CLASSICAL:
-        return CLASSICAL
+    if type(cov_type) is str and cov_type == CLASSICAL:
+        return cov_type
     return _checks.choice("cov_type", cov_type, (CLASSICAL, *_LEVERAGE_POWERS))
 
 

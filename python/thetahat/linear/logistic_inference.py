@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thetahat import _native
 from thetahat._types import Floats
@@ -42,6 +41,8 @@ class Information(NamedTuple):
     def add_to(self, listing: Summary, fit_intercept: bool) -> Summary:
         outputs, columns = self.outputs, len(listing.coef) // self.outputs
         separated = np.isin(np.arange(columns) - fit_intercept, self.separated)
+        # An intercept is taken to diverge along with them, until it is shown not to.
+        separated[0] |= bool(fit_intercept and self.separated)
         stderr, free, rank = np.full((outputs, columns), np.nan), np.zeros(columns, bool), columns
         if self.moments is not None:
             covariance = Covariance.of(self.moments, fit_intercept)
@@ -50,7 +51,7 @@ class Information(NamedTuple):
             if outputs == 1:
                 stderr[0] = covariance.standard_errors(self.meat)
                 if fit_intercept and self.separated:
-                    separated[0] = _intercept_diverges(covariance.full_root(), separated)
+                    separated[0] = _intercept_diverges(covariance.full_root(), self.separated)
             elif self.softmax is not None:
                 blocks: Any = np.linalg.inv(self.softmax).reshape(
                     len(covariance.root.T) + 1, outputs, -1, outputs
@@ -144,8 +145,8 @@ def _softmax_information(solved: Solved, data: _native.Dataset, moments: _native
     return np.asarray(whitened.reshape(len(whitened) * (classes - 1), -1))
 
 
-def _intercept_diverges(root: Floats, separated: NDArray[np.bool_]) -> bool:
+def _intercept_diverges(root: Floats, separated: tuple[int, ...]) -> bool:
     """Whether its error is huge, or would be far smaller if the separated values were known."""
-    directions = np.linalg.qr(root[separated].T)[0]
+    directions = np.linalg.qr(root[np.add(separated, 1)].T)[0]
     remaining = np.linalg.norm(root[0] - directions @ (directions.T @ root[0]))
     return bool(np.linalg.norm(root[0]) > _RUNAWAY * min(float(remaining), 1.0))
