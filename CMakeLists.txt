@@ -50,6 +50,8 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises these on its own AVX-512 headers and on Eigen's packet types.
   list(APPEND flags -Wno-maybe-uninitialized -Wno-uninitialized -Wno-ignored-attributes)
+  # Copies of a few registers are quicker in line than as calls to memmove.
+  list(APPEND flags -fno-tree-loop-distribute-patterns)
 endif()
 if(THETAHAT_SANITIZE)
   list(APPEND flags -fsanitize=${THETAHAT_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -UNDEBUG)

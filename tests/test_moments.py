@@ -23,7 +23,7 @@ def assert_moments(found, X, y, weights=None, tolerance=1e-13):
     assert found.count == np.count_nonzero(weights)
     assert found.weight == pytest.approx(weights.sum(), rel=tolerance)
     assert_close(found.mean, mean, tolerance)
-    assert_close(found.cross(), cross, tolerance)
+    assert_close(found.cross(), cross[: found.features], tolerance)
     assert_close(found.variance, np.diag(cross) / weights.sum(), tolerance)
 
 
@@ -89,7 +89,7 @@ def test_a_large_offset_costs_no_digits(offset, layout, extended):
     halves = data.moments(range(70), extended).merged(data.moments(range(70, 150), extended))
     for found in (data.moments(None, extended), halves):
         assert_close(found.mean, mean.astype(float), 2e-16)
-        assert_close(found.cross(), cross.astype(float), 1e-14)
+        assert_close(found.cross(), cross[: found.features].astype(float), 1e-14)
 
 
 @pytest.mark.parametrize("layout", ["C", "Fortran", "CSR"])
@@ -100,7 +100,7 @@ def test_extended_moments_are_correctly_rounded(layout):
     mean, cross = moments(rational(np.c_[X, y]), rational(weights))
     found = dataset(ALL_LAYOUTS[layout](X), y, weights).moments(None, True)
     assert_array_equal(found.mean, mean.astype(float))
-    assert_array_equal(found.cross(), cross.astype(float))
+    assert_array_equal(found.cross(), cross[: found.features].astype(float))
 
 
 @either_precision
@@ -124,3 +124,13 @@ def test_leading_features_keep_their_moments():
 def test_rows_outside_the_data_are_refused(rows):
     with pytest.raises(ValueError, match=r"(?i)row"):
         dataset(*regression(20, 2)).moments(rows, False)
+
+
+@either_precision
+def test_many_targets_are_measured_in_groups(extended):
+    X, _ = regression(90, 5)
+    y = np.random.default_rng(0).normal(3, 1, size=(90, 200))
+    data = dataset(X, y)
+    assert_moments(
+        data.moments(range(40), extended).merged(data.moments(range(40, 90), extended)), X, y
+    )

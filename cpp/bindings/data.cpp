@@ -138,14 +138,28 @@ void bind_dataset(py::module_& module) {
       });
 }
 
-// Plain numbers and arrays. `cross` is the upper triangle, row by row, as a high and a low part.
-py::dict moments_state(const Moments& m) {
-  Matrix mean(2, m.size()), cross(2, m.size() * (m.size() + 1) / 2);
-  mean << m.mean.hi, m.mean.lo;
-  for (Index i = 0, k = 0; i < m.size(); ++i) {
-    for (Index j = i; j < m.size(); ++j, ++k)
-      cross(0, k) = m.cross.hi(i, j), cross(1, k) = m.cross.lo(i, j);
+Index stored_products(Index features, Index targets) {
+  return features * (features + 1) / 2 + features * targets + targets;
+}
+
+// Calls visit(matrix, i, j, k) for the k-th stored product: each feature's row from the diagonal
+// on, and then the targets' squares.
+template <class M, class Visit>
+void for_each_product(M& m, Visit visit) {
+  Index k = 0;
+  for (Index i = 0; i < m.features; ++i) {
+    for (Index j = i; j < m.size(); ++j) visit(m.cross, i, j, k++);
   }
+  for (Index t = 0; t < m.targets; ++t) visit(m.target_squares, 0, t, k++);
+}
+
+// Plain numbers and arrays. `mean` and `cross` have a row of high parts and one of low parts.
+py::dict moments_state(const Moments& m) {
+  Matrix mean(2, m.size()), cross(2, stored_products(m.features, m.targets));
+  mean << m.mean.hi, m.mean.lo;
+  for_each_product(m, [&](const PreciseMatrix& from, Index i, Index j, Index k) {
+    cross(0, k) = from.hi(i, j), cross(1, k) = from.lo(i, j);
+  });
   return py::dict("targets"_a = m.targets, "count"_a = m.count, "weight_high"_a = m.weight.hi,
                   "weight_low"_a = m.weight.lo, "mean"_a = std::move(mean),
                   "cross"_a = std::move(cross), "rounding"_a = m.rounding,
@@ -162,15 +176,15 @@ std::shared_ptr<Moments> moments_from_state(const py::dict& state) {
   m->rounding = state["rounding"].cast<Array>();
   m->resolution = state["resolution"].cast<Array>();
   require(m->targets > 0 && m->targets <= size && m->count >= 0 && mean.rows() == 2 &&
-              cross.rows() == 2 && cross.cols() == size * (size + 1) / 2 &&
+              cross.rows() == 2 && cross.cols() == stored_products(size - m->targets, m->targets) &&
               m->rounding.size() == size && m->resolution.size() == size,
           "The stored moments are damaged: their sizes disagree.");
   m->features = size - m->targets;
   m->mean.hi = mean.row(0), m->mean.lo = mean.row(1);
-  m->cross = PreciseMatrix(size, size);
-  for (Index i = 0, k = 0; i < size; ++i) {
-    for (Index j = i; j < size; ++j, ++k) m->cross.set(i, j, {cross(0, k), cross(1, k)});
-  }
+  m->cross = PreciseMatrix(m->features, size), m->target_squares = PreciseMatrix(1, m->targets);
+  for_each_product(*m, [&](PreciseMatrix& to, Index i, Index j, Index k) {
+    to.set(i, j, {cross(0, k), cross(1, k)});
+  });
   return m;
 }
 
@@ -186,13 +200,15 @@ void bind_moments(py::module_& module) {
       .def_readonly("features", &Moments::features)
       .def_readonly("targets", &Moments::targets)
       .def_readonly("count", &Moments::count)
+      .def_readonly("resolution", &Moments::resolution)
+      .def_property_readonly("squares", &Moments::squares)
       .def_property_readonly("weight", [](const Moments& m) { return m.weight.hi; })
       .def_property_readonly("mean", [](const Moments& m) -> Vector { return m.mean.hi.row(0); })
       .def_property_readonly("variance", &Moments::variance)
       .def("cross",
            [](const Moments& m) {
-             Matrix cross = m.cross.hi.topLeftCorner(m.size(), m.size());
-             symmetrize(cross);
+             Matrix cross = m.cross.hi.topLeftCorner(m.features, m.size());
+             symmetrize(cross.leftCols(m.features));
              return cross;
            })
       .def(

@@ -49,16 +49,20 @@ void PreciseMatrix::scale_row(Index i, Precise factor, Index first) {
   for (Index j = first; j < cols(); ++j) set(i, j, factor * (*this)(i, j));
 }
 
-void PreciseMatrix::add_outer(Precise factor, const PreciseMatrix& vector) {
-  const Index size = vector.cols();
-  for_each_row(size, kOperationsPerEntry * square(double(size)) / 2,
-               [&](Index i) { add_row(i, factor * vector(0, i), vector, 0, i, size); });
+void PreciseMatrix::add_outer(Precise factor, const PreciseMatrix& vector, Index height) {
+  const Index width = vector.cols();
+  for_each_row(height, kOperationsPerEntry * double(height * (width - height / 2)),
+               [&](Index i) { add_row(i, factor * vector(0, i), vector, 0, i, width); });
 }
 
-void PreciseMatrix::add_upper(const PreciseMatrix& other) {
-  const Index size = std::min(rows(), other.rows());
-  for_each_row(size, kOperationsPerEntry * square(double(size)) / 2,
-               [&](Index i) { add_row(i, 1.0, other, i, i, size); });
+void PreciseMatrix::add_upper(const PreciseMatrix& other, Index height, Index width) {
+  for_each_row(height, kOperationsPerEntry * double(height * (width - height / 2)),
+               [&](Index i) { add_row(i, 1.0, other, i, i, width); });
+}
+
+void PreciseMatrix::set_block(Index i, Index j, const PreciseMatrix& values) {
+  hi.block(i, j, values.rows(), values.cols()) = values.hi;
+  lo.block(i, j, values.rows(), values.cols()) = values.lo;
 }
 
 PreciseMatrix PreciseMatrix::block(Index i, Index j, Index height, Index width) const {

@@ -30,11 +30,11 @@ struct PreciseMatrix {
   }
   void scale_row(Index i, Precise factor, Index first = 0);
 
-  // The upper triangle += factor * vᵀv, for a `vector` of one row and at most cols() columns.
-  void add_outer(Precise factor, const PreciseMatrix& vector);
-  // The upper triangle += that of `other`.
-  void add_upper(const PreciseMatrix& other);
+  // These add to the first `height` rows, from the diagonal up to column `width`.
+  void add_outer(Precise factor, const PreciseMatrix& vector, Index height);  // factor * vᵀv.
+  void add_upper(const PreciseMatrix& other, Index height, Index width);
 
+  void set_block(Index i, Index j, const PreciseMatrix& values);
   PreciseMatrix block(Index i, Index j, Index height, Index width) const;
   PreciseMatrix select_rows(const IndexList& rows) const;
   // The upper triangle at the given rows and columns, which are in rising order.

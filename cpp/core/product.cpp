@@ -2,27 +2,37 @@
 
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "core/simd.h"
+#include "core/product_tile.h"
 
 namespace thetahat {
 namespace {
 
-// A tile of c lives in registers, beside one row of b's panel and one value of a.
-constexpr int kPanelPacks = kRegisters == 32 ? 4 : 3;
-constexpr int tile_rows(int packs) { return std::min(8, (kRegisters - packs - 1) / packs); }
-
 // A panel of b stays in the first-level cache, and a chunk of a in the second.
 constexpr Index kPanelBytes = 32 << 10;
 constexpr Index kChunkRows = 240;
+constexpr Index kFarBytes = 400 << 10;  // Too large to be left in the second-level cache.
 
 template <class T>
 void copy_any(View<T> to, View<const T> from) {
-  if (to.col_stride != 1 && to.row_stride == 1) return copy_any(to.transposed(), from.transposed());
-  if (to.col_stride == 1 && from.col_stride == 1) {
-    for (Index i = 0; i < to.rows; ++i) to.row(i) = from.row(i);
+  constexpr Index lanes = kLanes<T>;
+  if (to.row_stride == 1 && (to.col_stride != 1 || (to.cols == 1 && to.rows > 1))) {
+    return copy_any(View<T>(to.data, to.cols, to.rows, to.col_stride), from.transposed());
+  }
+  if (to.col_stride == 1 && from.col_stride == 1 && to.cols >= lanes) {
+    for (Index i = 0, last = to.cols - lanes; i < to.rows; ++i) {
+      T* target = to.data + i * to.row_stride;
+      const T* source = from.data + i * from.row_stride;
+      for (Index j = 0; j < last; j += lanes) Pack<T>::load(source + j).store(target + j);
+      Pack<T>::load(source + last).store(target + last);
+    }
     return;
   }
-  constexpr Index lanes = kLanes<T>;
+  if (to.cols < lanes) {
+    for (Index j = 0; j < to.cols; ++j) {
+      for (Index i = 0; i < to.rows; ++i) to(i, j) = from(i, j);
+    }
+    return;
+  }
   const bool by_squares = to.col_stride == 1 && from.row_stride == 1;
   const Index rows = by_squares ? to.rows / lanes * lanes : 0, cols = to.cols / lanes * lanes;
   for (Index j = 0; j < cols; j += lanes) {
@@ -36,90 +46,28 @@ void copy_any(View<T> to, View<const T> from) {
   }
 }
 
-// Rows `first` .. `first + Rows - 1` of c. The rows of b are readable to a whole number of packs.
-template <class T, int Rows, int Packs>
-void multiply_tile(const View<T>& c, const View<const T>& a, const View<const T>& b, Index first,
-                   Update update) {
-  constexpr int lanes = kLanes<T>;
-  const Index a_row = a.row_stride, a_col = a.col_stride, b_row = b.row_stride;
-  const Index c_row = c.row_stride, width = c.cols;
-  const T *left = a.data + first * a_row, *right = b.data;
-  T* out = c.data + first * c_row;
-
-  Pack<T> sums[Rows][Packs];
-  THETAHAT_UNROLL
-  for (int i = 0; i < Rows; ++i) {
-    THETAHAT_UNROLL
-    for (int j = 0; j < Packs; ++j) {
-      sums[i][j] = T(0);
-      prefetch(out + i * c_row + j * lanes);
-    }
-  }
-  for (Index k = a.cols; k > 0; --k, left += a_col, right += b_row) {
-    Pack<T> row[Packs];
-    THETAHAT_UNROLL
-    for (int j = 0; j < Packs; ++j) row[j] = Pack<T>::load(right + j * lanes);
-    THETAHAT_UNROLL
-    for (int i = 0; i < Rows; ++i) {
-      const Pack<T> factor = left[i * a_row];
-      THETAHAT_UNROLL
-      for (int j = 0; j < Packs; ++j) sums[i][j] = multiply_add(factor, row[j], sums[i][j]);
-    }
-  }
-
-  const bool ragged = width < Packs * lanes, assign = update == Update::assign;
-  const T sign = update == Update::subtract ? -1 : 1;
-  alignas(64) T tails[Rows][lanes];
-  THETAHAT_UNROLL
-  for (int i = 0; i < Rows; ++i) {
-    THETAHAT_UNROLL
-    for (int j = 0; j < Packs; ++j) {
-      T* to = out + i * c_row + j * lanes;
-      if (j == Packs - 1 && ragged) {
-        sums[i][j].store(tails[i]);
-      } else {
-        (assign ? sums[i][j] : multiply_add(sign, sums[i][j], Pack<T>::load(to))).store(to);
-      }
-    }
-  }
-  if (!ragged) return;
-  for (Index j = (Packs - 1) * lanes, lane = 0; j < width; ++j, ++lane) {
-    for (int i = 0; i < Rows; ++i) {
-      T& to = out[i * c_row + j];
-      to = assign ? tails[i][lane] : to + sign * tails[i][lane];
-    }
-  }
-}
-
-// A product whose result is at most `Packs` packs wide.
-template <class T, int Packs = kPanelPacks>
-void multiply_panel(const View<T>& c, const View<const T>& a, const View<const T>& b,
-                    Update update) {
-  if constexpr (Packs > 1) {
-    if (c.cols <= (Packs - 1) * kLanes<T>) return multiply_panel<T, Packs - 1>(c, a, b, update);
-  }
-  constexpr int rows = tile_rows(Packs);
-  Index i = 0;
-  // Two tiles of 4 rows keep the multipliers busier than one of 6 and one of 2.
-  for (; i + rows <= c.rows && !(rows == 6 && c.rows - i == 8); i += rows) {
-    multiply_tile<T, rows, Packs>(c, a, b, i, update);
-  }
-  for (; i + 4 <= c.rows; i += 4) multiply_tile<T, 4, Packs>(c, a, b, i, update);
-  for (; i + 2 <= c.rows; i += 2) multiply_tile<T, 2, Packs>(c, a, b, i, update);
-  if (i < c.rows) multiply_tile<T, 1, Packs>(c, a, b, i, update);
-}
-
-// The same for a panel whose first column meets the diagonal in row `diagonal`.
+// For a panel whose first column meets the diagonal in row `diagonal`.
 template <class T>
-void multiply_upper_panel(View<T> c, View<const T> a, View<const T> b, Update update,
-                          Index diagonal) {
-  Index first = 0;
-  for (Index j = 0; j < c.cols && first < c.rows; j += kLanes<T>) {
+void multiply_upper_panel(const Panel<T>& whole, Index diagonal) {
+  Panel<T> part = whole;
+  for (Index j = 0, first = 0; j < whole.c.cols && first < whole.c.rows; j += kLanes<T>) {
     const Index count = diagonal + j + kLanes<T> - first;
     if (count <= 0) continue;
-    multiply_panel(c.row_range(first, count).col_range(j, c.cols), a.row_range(first, count),
-                   b.col_range(j, c.cols), update);
+    part.c = whole.c.row_range(first, count).col_range(j, whole.c.cols);
+    part.a = whole.a.row_range(first, count), part.b = whole.b.col_range(j, whole.c.cols);
+    multiply_panel(part);
     first += count;
+  }
+}
+
+// Calls visit(first column, width) for panels of nearly equal width, as a narrow one is slow.
+template <class T, class Visit>
+void for_each_panel(Index first, Index last, Visit visit) {
+  Index packs = ceil_div(last - first, kLanes<T>);
+  for (Index panels = ceil_div(packs, kPanelPacks); panels > 0; --panels) {
+    const Index own = packs >= kPanelPacks * panels ? kPanelPacks : packs / panels;
+    visit(first, std::min(own * kLanes<T>, last - first));
+    first += own * kLanes<T>, packs -= own;
   }
 }
 
@@ -157,7 +105,8 @@ bool is_vector_product(View<T> c, View<const T> a, View<const T> b) {
 }
 
 template <class T>
-void multiply_any(View<T> c, View<const T> a, View<const T> b, Update update, Triangle triangle) {
+void multiply_any(View<T> c, View<const T> a, View<const T> b, Update update, Triangle triangle,
+                  Lookahead ahead) {
   if (c.rows == 0 || c.cols == 0) return;
   if constexpr (std::is_same_v<T, double>) {
     if (is_vector_product(c, a, b)) return multiply_vector(c, a, b, update);
@@ -166,49 +115,78 @@ void multiply_any(View<T> c, View<const T> a, View<const T> b, Update update, Tr
     }
   }
   if (c.col_stride != 1 && c.cols > 1) {
-    return multiply_any(c.transposed(), b.transposed(), a.transposed(), update, triangle);
+    return multiply_any(c.transposed(), b.transposed(), a.transposed(), update, triangle, ahead);
   }
-  constexpr Index width = kPanelPacks * kLanes<T>;
-  constexpr Index max_depth = std::min<Index>(256, kPanelBytes / (width * sizeof(T)));
+  constexpr Index widest = kPanelPacks * kLanes<T>;
+  constexpr Index max_depth = std::min<Index>(256, kPanelBytes / (widest * sizeof(T)));
   const Index depth = a.cols <= max_depth
                           ? max_depth
                           : round_up(ceil_div(a.cols, ceil_div(a.cols, max_depth)), kLanes<T>);
-  alignas(64) T buffer[max_depth * width];
+  const bool upper = triangle == Triangle::upper;
+  const auto work = [&](Index steps) {
+    return double(c.rows) * double(ceil_div(c.cols, kLanes<T>) * steps) / (upper ? 2 : 1);
+  };
+  // A large b that is used only briefly, as a net's weights are, is itself worth fetching ahead.
+  const bool fetches_b =
+      ahead.finished() && c.rows <= kChunkRows && b.rows * b.cols * Index(sizeof(T)) > kFarBytes;
+  if (!ahead.finished()) ahead.pace(work(a.cols));
+
+  alignas(64) T buffer[max_depth * widest];
   Index k = 0;
   do {
+    if (fetches_b)
+      ahead = Lookahead(b.row_range(std::min(k + depth, b.rows), depth)), ahead.pace(work(depth));
     for (Index i = 0; i < c.rows; i += kChunkRows) {
       const View<const T> chunk = a.row_range(i, kChunkRows).col_range(k, depth);
-      for (Index j = triangle == Triangle::upper ? i / width * width : 0; j < c.cols; j += width) {
-        View<const T> panel = b.row_range(k, depth).col_range(j, width);
-        if (needs_packing(panel, chunk.rows)) {
-          const View<T> packed(buffer, panel.rows, panel.cols, padded<T>(panel.cols));
-          if (packed.cols < packed.row_stride)
-            std::fill_n(buffer, packed.rows * packed.row_stride, 0);
-          copy_any(packed, panel);
-          panel = packed;
+      for_each_panel<T>(upper ? i : 0, c.cols, [&](Index j, Index width) {
+        Panel<T> panel{c.block(i, j, chunk.rows, width),
+                       chunk,
+                       b.row_range(k, depth).col_range(j, width),
+                       update,
+                       {},
+                       &ahead};
+        if (needs_packing(panel.b, chunk.rows)) {
+          const View<T> packed(buffer, panel.b.rows, width, padded<T>(width));
+          for (Index l = 0; width < packed.row_stride && l < packed.rows; ++l) {
+            Pack<T>(T(0)).store(&packed(l, packed.row_stride - kLanes<T>));
+          }
+          copy_any(packed, panel.b);
+          panel.b = packed;
         }
-        const View<T> result = c.block(i, j, chunk.rows, panel.cols);
-        if (triangle == Triangle::upper) {
-          multiply_upper_panel(result, chunk, panel, update, j - i);
-        } else {
-          multiply_panel(result, chunk, panel, update);
-        }
-      }
+        upper ? multiply_upper_panel(panel, j - i) : multiply_panel(panel);
+      });
     }
     if (update == Update::assign) update = Update::add;
   } while ((k += depth) < a.cols);
 }
 
+template <class T>
+void add_segments(View<T> c, View<const T> a, View<const T> b, Segments segments) {
+  for_each_panel<T>(0, c.cols, [&](Index j, Index width) {
+    multiply_panel<T>({c.col_range(j, width), a, b.col_range(j, width), Update::add, segments});
+  });
+}
+
 }  // namespace
 
 void multiply(View<double> c, View<const double> a, View<const double> b, Update update,
-              Triangle triangle) {
-  multiply_any(c, a, b, update, triangle);
+              Triangle triangle, Lookahead ahead) {
+  multiply_any(c, a, b, update, triangle, ahead);
 }
 
 void multiply(View<float> c, View<const float> a, View<const float> b, Update update,
-              Triangle triangle) {
-  multiply_any(c, a, b, update, triangle);
+              Triangle triangle, Lookahead ahead) {
+  multiply_any(c, a, b, update, triangle, ahead);
+}
+
+void add_segment_products(View<double> c, View<const double> a, View<const double> b,
+                          Segments segments) {
+  add_segments(c, a, b, segments);
+}
+
+void add_segment_products(View<float> c, View<const float> a, View<const float> b,
+                          Segments segments) {
+  add_segments(c, a, b, segments);
 }
 
 void parallel_multiply(MatrixView c, ConstView a, ConstView b, Update update, Triangle triangle) {

@@ -89,4 +89,11 @@ inline void prefetch(const void* address) {
   Eigen::internal::prefetch(static_cast<const float*>(address));
 }
 
+// Into the second-level cache only. The address need not be valid.
+inline void prefetch_far([[maybe_unused]] std::uintptr_t address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+#endif
+}
+
 }  // namespace thetahat

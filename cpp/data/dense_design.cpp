@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "data/lines.h"
+#include "data/line_products.h"
 
 namespace thetahat {
 namespace {
@@ -26,9 +26,36 @@ class DenseDesign final : public Design {
       });
     } else {
       read_lines(cols, out, [=](Index l, Indices at, double* line) {
-        if (l + kRowsAhead < rows.size()) fetch(&values(rows[l + kRowsAhead], at[0]), at.size());
+        if (!rows.consecutive() && l + kRowsAhead < rows.size())
+          fetch(&values(rows[l + kRowsAhead], at[0]), at.size());
         read_line(&values(rows[l], 0), values.col_stride, at, shift, line);
       });
+    }
+  }
+
+  Lookahead memory_of(Indices rows, Indices cols) const override {
+    if (!cols.consecutive() || rows.size() == 0) return {};
+    // The rows of a fold are often a run, although they come as a list.
+    return rows[rows.size() - 1] - rows[0] == rows.size() - 1 ? Lookahead(block(rows, cols))
+                                                              : Lookahead();
+  }
+
+  bool multiplies_in_place(Indices rows, Indices cols) const override {
+    const bool by_columns = stored_by_columns();
+    return rows.consecutive() && cols.consecutive() &&
+           (by_columns ? values_.row_stride : values_.col_stride) == 1 &&
+           (by_columns ? rows : cols).size() >= kLanes<double>;
+  }
+
+  void add_product(Indices rows, Indices cols, bool transposed, const double* vector, double* out,
+                   bool streaming) const override {
+    const Index ahead = streaming ? rows.size() * values_.row_stride * Index(sizeof(T)) : 0;
+    if (stored_by_columns()) {
+      const Lines<T, true> lines{block(rows, cols).transposed(), &shift_[cols[0]], ahead};
+      transposed ? lines.add_dots(vector, out) : lines.add_combination(vector, out);
+    } else {
+      const Lines<T, false> lines{block(rows, cols), &shift_[cols[0]], ahead};
+      transposed ? lines.add_combination(vector, out) : lines.add_dots(vector, out);
     }
   }
 
@@ -39,6 +66,10 @@ class DenseDesign final : public Design {
   Array resolution() const override { return Array::Constant(cols(), kResolution<T>); }
 
  private:
+  View<const T> block(Indices rows, Indices cols) const {
+    return values_.block(rows[0], cols[0], rows.size(), cols.size());
+  }
+
   // The processor can't foresee where the next row of a selection starts.
   static constexpr Index kRowsAhead = 8;
   static void fetch(const T* start, Index count) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "core/lookahead.h"
 #include "core/matrix.h"
 
 namespace thetahat {
@@ -36,6 +37,15 @@ class Design : public std::enable_shared_from_this<Design> {
 
   // Fills `out`, which has a stride of 1 in either direction.
   virtual void read(Indices rows, Indices cols, MatrixView out) const = 0;
+
+  // The memory that such a read would touch, if it is simple enough to fetch ahead.
+  virtual Lookahead memory_of(Indices /*rows*/, Indices /*cols*/) const { return {}; }
+
+  // Some designs can multiply a run of rows and columns by a vector without reading it out first.
+  // `streaming` says that both products will be taken, and then those of the next rows.
+  virtual bool multiplies_in_place(Indices /*rows*/, Indices /*cols*/) const { return false; }
+  virtual void add_product(Indices /*rows*/, Indices /*cols*/, bool /*transposed*/,
+                           const double* /*vector*/, double* /*out*/, bool /*streaming*/) const {}
 
   // Whether long columns are cheaper to read than long rows.
   virtual bool stored_by_columns() const = 0;
@@ -88,6 +98,9 @@ class TransposedDesign final : public Design {
 
   void read(Indices rows, Indices cols, MatrixView out) const override {
     base_.read(cols, rows, out.transposed());
+  }
+  Lookahead memory_of(Indices rows, Indices cols) const override {
+    return base_.memory_of(cols, rows);
   }
   bool stored_by_columns() const override { return !base_.stored_by_columns(); }
   Array resolution() const override { return Array::Constant(cols(), kEpsilon); }

@@ -26,6 +26,11 @@ struct Source {
   Index size() const { return x.cols() + (y ? y->cols() : 0) + 1; }
   double weight(Index row) const { return weights ? weights[row] : 1; }
 
+  // A wide block would only push the current one out of the cache.
+  Lookahead memory_of(Indices rows, Index width) const {
+    return width <= 320 ? x.memory_of(rows, x.all_cols()) : Lookahead();
+  }
+
   // Calls visit(block, tile) for blocks of rows. Tiles are `width` wide, and may be overwritten.
   template <class Visit>
   void for_each_block(Indices rows, Index width, Index height, Visit visit) const {
@@ -46,19 +51,20 @@ struct Source {
 // Small tiles stay in the first-level cache. Large ones spread the cost of updating the result.
 Index block_height(const Source& source, Index width) {
   if (source.x.stored_by_columns()) return 256;
-  return width <= 32 ? 128 : width <= 64 ? 64 : width <= 256 ? 128 : 256;
+  return width > 32 && width <= 64 ? 64 : 128;
 }
 
 Matrix dense_gram(const Source& source, Indices rows) {
-  const Index width = padded<double>(source.size());
+  const Index width = padded<double>(source.size()), height = block_height(source, width);
   Matrix sum = zeros(width, width);
-  source.for_each_block(rows, width, block_height(source, width),
-                        [&](Indices block, MatrixView tile) {
-                          for (Index i = 0; source.weights && i < tile.rows; ++i) {
-                            tile.row(i) *= std::sqrt(source.weights[block[i]]);
-                          }
-                          multiply(sum, tile.transposed(), tile, Update::add, Triangle::upper);
-                        });
+  Index next = 0;
+  source.for_each_block(rows, width, height, [&](Indices block, MatrixView tile) {
+    for (Index i = 0; source.weights && i < tile.rows; ++i) {
+      tile.row(i) *= std::sqrt(source.weights[block[i]]);
+    }
+    multiply(sum, tile.transposed(), tile, Update::add, Triangle::upper,
+             source.memory_of(rows.slice(next += height, height), width));
+  });
   return sum;
 }
 
@@ -210,7 +216,7 @@ PreciseMatrix gram(const Design& x, const Design* y, Indices rows, const double*
       } else if (part == 0) {
         total = std::move(sums[0]);
       } else {
-        total.add_upper(sums[part]);
+        total.add_upper(sums[part], source.size(), source.size());
       }
     }
   } while ((first += round) < rows.size());

@@ -9,17 +9,61 @@
 
 namespace thetahat {
 
+namespace {
+
+// Some consecutive columns of a design that outlives it.
+class ColumnRange final : public Design {
+ public:
+  ColumnRange(const Design& base, Indices columns)
+      : Design(base.rows(), columns.size()), base_(base), columns_(columns) {}
+
+  void read(Indices rows, Indices cols, MatrixView out) const override {
+    base_.read(rows, columns_.slice(cols[0], cols.size()), out);
+  }
+  bool stored_by_columns() const override { return base_.stored_by_columns(); }
+  Array resolution() const override { return base_.resolution().segment(columns_[0], cols()); }
+
+ private:
+  std::shared_ptr<Design> clone() const override { return std::make_shared<ColumnRange>(*this); }
+
+  const Design& base_;
+  Indices columns_;
+};
+
+}  // namespace
+
 Moments::Moments(const Dataset& data, Indices rows, Precision precision)
-    : features(data.features()), targets(data.targets()), mean(1, size()), resolution(size()) {
+    : features(data.features()),
+      targets(data.targets()),
+      mean(1, size()),
+      target_squares(1, targets),
+      resolution(size()) {
   const Design &x = data.x(precision), &y = data.y(precision);
-  cross = gram(x, &y, rows, data.weights(), precision);
+  // Many targets are taken in groups, so that few products between them are formed.
+  const Index group = std::max<Index>(features, 62);
+  PreciseMatrix sums(1, size());
+  if (targets > group) cross = PreciseMatrix(features, size());
+  for (Index first = 0; first < targets; first += group) {
+    const ColumnRange some(y, y.all_cols().slice(first, group));
+    PreciseMatrix products = gram(x, &some, rows, data.weights(), precision);
+    const Index ones = features + some.cols();
+    weight = products(ones, ones);
+    for (Index j = 0; j < ones; ++j) sums.set(0, j < features ? j : j + first, products(j, ones));
+    for (Index t = 0; t < some.cols(); ++t)
+      target_squares.set(0, first + t, products(features + t, features + t));
+    if (targets <= group) {
+      cross = std::move(products);
+    } else {
+      if (first == 0) cross.set_block(0, 0, products.block(0, 0, features, features));
+      cross.set_block(0, features + first, products.block(0, features, features, some.cols()));
+    }
+  }
   count = rows.size();
   for (Index i = 0; data.weights() && i < rows.size(); ++i) count -= data.weight(rows[i]) == 0;
-  weight = cross(size(), size());
+
   rounding = gram_error(precision) * squares();
   resolution << x.resolution(), y.resolution();
 
-  const PreciseMatrix sums = cross.block(0, size(), size(), 1).transposed();
   const Array plain_sums = sums.hi.row(0), plain_squares = squares();
   const double divisor = count > 0 ? weight.hi : 1;
   require_in_range(x, plain_sums.head(features), plain_squares.head(features), divisor);
@@ -28,7 +72,19 @@ Moments::Moments(const Dataset& data, Indices rows, Precision precision)
 
   mean.hi << x.shift().transpose(), y.shift().transpose();
   mean.add_row(0, Precise(1) / weight, sums, 0);
-  cross.add_outer(Precise(-1) / weight, sums);
+  add_outer(Precise(-1) / weight, sums);
+}
+
+void Moments::add_outer(Precise factor, const PreciseMatrix& vector) {
+  cross.add_outer(factor, vector, features);
+  for (Index t = 0; t < targets; ++t)
+    target_squares.add(0, t, factor * vector(0, features + t) * vector(0, features + t));
+}
+
+Array Moments::squares() const {
+  Array result(size());
+  result << cross.hi.diagonal().head(features), target_squares.hi.row(0).transpose();
+  return result;
 }
 
 Array Moments::noise() const {
@@ -49,8 +105,9 @@ void Moments::merge(const Moments& other) {
   PreciseMatrix gap = other.mean;
   gap.add_row(0, -1.0, mean, 0);
   const Precise share = other.weight / (weight + other.weight);
-  cross.add_upper(other.cross);
-  cross.add_outer(weight * share, gap);
+  cross.add_upper(other.cross, features, size());
+  target_squares.add_row(0, 1.0, other.target_squares, 0);
+  add_outer(weight * share, gap);
   mean.add_row(0, share, gap, 0);
   weight = weight + other.weight;
   count += other.count;
@@ -60,7 +117,7 @@ void Moments::merge(const Moments& other) {
 
 Moments Moments::about_origin() const {
   Moments result = *this;
-  result.cross.add_outer(weight, mean);
+  result.add_outer(weight, mean);
   result.mean = PreciseMatrix(1, size());
   return result;
 }
@@ -73,7 +130,10 @@ Moments Moments::leading_features(Index kept) const {
   Moments result;
   result.features = kept, result.targets = targets, result.count = count, result.weight = weight;
   result.mean = mean.transposed().select_rows(columns).transposed();
-  result.cross = cross.select_upper(columns);
+  result.cross = PreciseMatrix(kept, kept + targets);
+  result.cross.set_block(0, 0, cross.block(0, 0, kept, kept));
+  result.cross.set_block(0, kept, cross.block(0, features, kept, targets));
+  result.target_squares = target_squares;
   result.rounding = rounding(columns);
   result.resolution = resolution(columns);
   return result;

@@ -10,16 +10,19 @@ struct Moments {
   Index features = 0, targets = 0;
   Index count = 0;  // Rows with a positive weight.
   Precise weight;
-  PreciseMatrix mean;   // One row: the features, then the targets.
-  PreciseMatrix cross;  // The upper triangle. It may have spare rows and columns.
-  Array rounding;       // Entry (j, k) of cross is off by about sqrt(rounding[j] * rounding[k]).
-  Array resolution;     // The relative rounding of each column's input.
+  PreciseMatrix mean;  // One row: the features, then the targets.
+  // A row for each feature, from the diagonal on. It may have spare rows and columns. No fit needs
+  // the products between targets, which would outgrow all the rest when there are many.
+  PreciseMatrix cross;
+  PreciseMatrix target_squares;  // One row.
+  Array rounding;    // Entry (j, k) of cross is off by about sqrt(rounding[j] * rounding[k]).
+  Array resolution;  // The relative rounding of each column's input.
 
   Moments() = default;
   Moments(const Dataset& data, Indices rows, Precision precision);
 
   Index size() const { return features + targets; }
-  Array squares() const { return cross.hi.diagonal().head(size()); }
+  Array squares() const;
 
   // The squared norm of the rounding in each column's input.
   Array noise() const;
@@ -33,6 +36,9 @@ struct Moments {
   Moments about_origin() const;
   // The moments of the first `count` features and the targets.
   Moments leading_features(Index count) const;
+
+ private:
+  void add_outer(Precise factor, const PreciseMatrix& vector);
 };
 
 // Small jobs take microseconds either way, and so get extended precision from the start.

@@ -33,8 +33,39 @@ ConstView with_contiguous_rows(ConstView matrix, Matrix& storage) {
 // out[line] = lines[line] · right, for a run of lines.
 template <bool Squared = false>
 void gather_lines(const SparseLines& lines, Indices chosen, ConstView right, MatrixView out) {
-  for (Index l = 0; l < chosen.size(); ++l)
-    gather_line<Squared>(lines, chosen[l], right, &out(l, 0));
+  const auto gather = [&](ConstView dense) {
+    for (Index l = 0; l < chosen.size(); ++l)
+      gather_line<Squared>(lines, chosen[l], dense, &out(l, 0));
+  };
+  // Spelling out the shape of a vector lets the compiler drop the strides.
+  right.cols == 1 && right.row_stride == 1 ? gather({right.data, right.rows, 1, 1}) : gather(right);
+}
+
+// sum += linesᵀ factors. This waits on the cache, not on memory, so it also fetches the next lines.
+void scatter_lines(const SparseLines& lines, Indices chosen, ConstView factors, MatrixView sum) {
+  if (sum.cols > 1 || !chosen.consecutive()) {
+    for (Index l = 0; l < chosen.size(); ++l) scatter_line(lines, chosen[l], &factors(l, 0), sum);
+    return;
+  }
+  const Index* starts = &lines.starts[chosen[0]];
+  const double* __restrict values = lines.values;
+  const std::int32_t* __restrict positions = lines.positions;
+  double* __restrict target = sum.data;
+  const Index ahead = starts[chosen.size()] - starts[0];
+  for (Index l = 0; l < chosen.size(); ++l) {
+    const double factor = factors.data[l];
+    const auto add = [&](Index k) {
+      target[positions[k]] = multiply_add(factor, values[k], target[positions[k]]);
+    };
+    Index k = starts[l];
+    for (const Index end = starts[l + 1] - 3; k < end; k += 4) {
+      prefetch_far(reinterpret_cast<std::uintptr_t>(values) + (k + ahead) * sizeof(double));
+      prefetch_far(reinterpret_cast<std::uintptr_t>(positions) +
+                   (k + ahead) * sizeof(std::int32_t));
+      add(k), add(k + 1), add(k + 2), add(k + 3);
+    }
+    for (; k < starts[l + 1]; ++k) add(k);
+  }
 }
 
 template <bool Squared = false>
@@ -54,11 +85,12 @@ void scan_part(const Design& x, const SparseLines* sparse, Indices rows, ConstVi
                Index part, BlockVisitor visit, Matrix* reduced) {
   const Index outputs = coefficients.cols, width = sparse ? 0 : padded<double>(x.cols());
   // Column storage needs tall blocks to be read in whole cache lines and pages.
-  const Index fewest = x.stored_by_columns() || outputs > 1 ? 64 : 8;
   const Index fitting =
-      (x.stored_by_columns() ? 2 * kTileValues : kTileValues / 4) / (1 + width + outputs);
-  const Index height = std::min(rows.size(), std::clamp<Index>(fitting / 8 * 8, fewest, 512));
-  Matrix tile = zeros(height, width), values(height, outputs);
+      (x.stored_by_columns() ? 2 * kTileValues : kTileValues / 2) / (1 + width + outputs);
+  const Index fewest = x.stored_by_columns() || outputs > 1 || width <= 1024 ? 48 : 8;
+  const Index height =
+      std::min(rows.size(), std::clamp<Index>(fitting / 24 * 24, fewest, sparse ? 96 : 504));
+  Matrix tile, values(height, outputs);
   for (Index first = 0; first < rows.size(); first += height) {
     if (first / height % 16 == 15 || width > 1024) check_interrupt();
     const Indices block = rows.slice(first, height);
@@ -66,16 +98,73 @@ void scan_part(const Design& x, const SparseLines* sparse, Indices rows, ConstVi
     if (sparse) {
       gather_lines(*sparse, block, coefficients, result);
       visit(part, block, result);
-      for (Index l = 0; reduced && l < block.size(); ++l) {
-        scatter_line(*sparse, block[l], &result(l, 0), *reduced);
-      }
+      if (reduced) scatter_lines(*sparse, block, result, *reduced);
+    } else if (outputs == 1 && x.multiplies_in_place(block, x.all_cols())) {
+      values.setZero();
+      x.add_product(block, x.all_cols(), false, coefficients.data, result.data, reduced);
+      visit(part, block, result);
+      if (reduced) x.add_product(block, x.all_cols(), true, result.data, reduced->data(), true);
     } else {
+      if (tile.rows() == 0) tile = zeros(height, width);
       const MatrixView dense = MatrixView(tile).row_range(0, block.size());
       x.read(block, x.all_cols(), dense.col_range(0, x.cols()));
-      multiply(result, dense, coefficients);
+      const Indices next = rows.slice(first + height, height);
+      const Index early = reduced ? next.size() / 2 : next.size();
+      multiply(result, dense, coefficients, Update::assign, Triangle::both,
+               x.memory_of(next.slice(0, early), x.all_cols()));
       visit(part, block, result);
-      if (reduced) multiply(*reduced, dense.transposed(), result, Update::add);
+      if (!reduced) continue;
+      multiply(*reduced, dense.transposed(), result, Update::add, Triangle::both,
+               x.memory_of(next.slice(early, height), x.all_cols()));
     }
+  }
+}
+
+// The product of a vector with part of a design, in slices short enough to interrupt.
+void add_product_in_place(const Design& x, Indices rows, Indices cols, bool transposed,
+                          const double* vector, double* out) {
+  const bool by_columns = x.stored_by_columns();
+  const Indices lines = by_columns ? cols : rows, positions = by_columns ? rows : cols;
+  const Index pieces = ceil_div(positions.size(), kTileValues),
+              count = 4 * kTileValues / (positions.size() / pieces) * 4;
+  for (Index piece = 0; piece < pieces; ++piece) {
+    for (Index line = 0; line < lines.size(); line += count) {
+      if (line > 0 || piece > 0) check_interrupt();
+      const Indices some = lines.slice(line, count), at = part_of(positions, piece, pieces);
+      const Indices i = by_columns ? at : some, j = by_columns ? some : at;
+      x.add_product(i, j, transposed, vector + (transposed ? i : j)[0],
+                    out + (transposed ? j : i)[0], false);
+    }
+  }
+}
+
+// Like for_each_tile, but `visit` also gets the memory of the tile that comes next.
+template <class Visit>
+void walk_tiles(const Design& x, Indices rows, Indices cols, Visit visit) {
+  if (rows.size() == 0 || cols.size() == 0) return;
+  // Tiles are long in the direction of storage, and follow each other in it.
+  const bool by_columns = x.stored_by_columns();
+  const Indices lines = by_columns ? cols : rows, positions = by_columns ? rows : cols;
+  const Index length = std::min<Index>(positions.size(), 512);
+  const Index count = std::min(lines.size(), kTileValues / round_up(length, 32) / 8 * 8);
+  const Index height = by_columns ? length : count, width = by_columns ? count : length;
+  const Index across = ceil_div(positions.size(), length),
+              tiles = across * ceil_div(lines.size(), count);
+  const auto corner = [&](Index tile) {
+    const Index line = tile / across * count, position = tile % across * length;
+    return by_columns ? std::pair(position, line) : std::pair(line, position);
+  };
+  Matrix buffer(height, width >= 64 ? round_up(width, 16) + 8 : width);
+  for (Index tile = 0; tile < tiles; ++tile) {
+    if (tile % 16 == 15) check_interrupt();
+    const auto [i, j] = corner(tile);
+    const auto [next_i, next_j] = corner(tile + 1);
+    const Indices tile_rows = rows.slice(i, height), tile_cols = cols.slice(j, width);
+    const MatrixView values = buffer.topLeftCorner(tile_rows.size(), tile_cols.size());
+    x.read(tile_rows, tile_cols, values);
+    visit(i, j, values,
+          tile + 1 < tiles ? x.memory_of(rows.slice(next_i, height), cols.slice(next_j, width))
+                           : Lookahead());
   }
 }
 
@@ -83,12 +172,15 @@ Matrix scan_all(const Design& x, Indices rows, ConstView coefficients, BlockVisi
                 bool reduce) {
   const SparseLines* sparse = x.sparse_rows();
   // Zero rows match the zero columns that pad a tile, so that no product has a ragged edge.
-  Matrix extended = zeros(sparse ? x.cols() : padded<double>(x.cols()), coefficients.cols);
-  copy(extended.topRows(x.cols()), coefficients);
+  Matrix storage;
+  if (!sparse)
+    storage = zeros(padded<double>(x.cols()), coefficients.cols),
+    copy(storage.topRows(x.cols()), coefficients);
+  const ConstView extended = sparse ? with_contiguous_rows(coefficients, storage) : storage;
   const Index parts = scan_parts(x, rows.size(), coefficients.cols);
   std::vector<Matrix> reduced(parts);
   parallel_for(parts, [&](Index part) {
-    if (reduce) reduced[part] = zeros(extended.rows(), extended.cols());
+    if (reduce) reduced[part] = zeros(extended.rows, extended.cols);
     scan_part(x, sparse, part_of(rows, part, parts), extended, part, visit,
               reduce ? &reduced[part] : nullptr);
   });
@@ -101,24 +193,8 @@ Matrix scan_all(const Design& x, Indices rows, ConstView coefficients, BlockVisi
 
 void for_each_tile(const Design& x, Indices rows, Indices cols,
                    FunctionRef<void(Index, Index, MatrixView)> visit) {
-  if (rows.size() == 0 || cols.size() == 0) return;
-  // Tiles are long in the direction of storage, and follow each other in it.
-  const bool by_columns = x.stored_by_columns();
-  const Indices lines = by_columns ? cols : rows, positions = by_columns ? rows : cols;
-  const Index length = std::min<Index>(positions.size(), 512);
-  const Index count = std::min(lines.size(), kTileValues / round_up(length, 32) / 8 * 8);
-  const Index height = by_columns ? length : count, width = by_columns ? count : length;
-  Matrix buffer(height, width >= 64 ? round_up(width, 16) + 8 : width);
-  for (Index line = 0, tiles = 0; line < lines.size(); line += count) {
-    for (Index position = 0; position < positions.size(); position += length) {
-      if (++tiles % 16 == 0) check_interrupt();
-      const Index i = by_columns ? position : line, j = by_columns ? line : position;
-      const Indices tile_rows = rows.slice(i, height), tile_cols = cols.slice(j, width);
-      const MatrixView tile = buffer.topLeftCorner(tile_rows.size(), tile_cols.size());
-      x.read(tile_rows, tile_cols, tile);
-      visit(i, j, tile);
-    }
-  }
+  walk_tiles(x, rows, cols,
+             [&](Index i, Index j, MatrixView tile, Lookahead) { visit(i, j, tile); });
 }
 
 void times(const Design& x, ConstView coefficients, MatrixView out) {
@@ -135,9 +211,13 @@ void times(const Design& x, ConstView coefficients, MatrixView out) {
     return;
   }
   parallel_slices(x.rows(), operations, [&](Indices rows) {
-    for_each_tile(x, rows, x.all_cols(), [&](Index i, Index j, MatrixView tile) {
+    if (out.cols == 1 && out.row_stride == 1 && x.multiplies_in_place(rows, x.all_cols())) {
+      std::fill_n(&out(rows[0], 0), rows.size(), 0);
+      return add_product_in_place(x, rows, x.all_cols(), false, right.data, out.data);
+    }
+    walk_tiles(x, rows, x.all_cols(), [&](Index i, Index j, MatrixView tile, Lookahead next) {
       multiply(out.row_range(rows[i], tile.rows), tile, right.row_range(j, tile.cols),
-               j == 0 ? Update::assign : Update::add);
+               j == 0 ? Update::assign : Update::add, Triangle::both, next);
     });
   });
 }
@@ -174,9 +254,13 @@ Matrix transposed_times(const Design& x, ConstView right, Matrix* squares) {
       }
       return;
     }
-    for_each_tile(x, rows, cols, [&](Index i, Index j, MatrixView tile) {
+    if (right.cols == 1 && !squares && x.multiplies_in_place(rows, cols)) {
+      return add_product_in_place(x, rows, cols, true, right.data, sums[own].data());
+    }
+    walk_tiles(x, rows, cols, [&](Index i, Index j, MatrixView tile, Lookahead next) {
       const ConstView factors = right.row_range(rows[i], tile.rows);
-      multiply(sums[own].middleRows(cols[j], tile.cols), tile.transposed(), factors, Update::add);
+      multiply(sums[own].middleRows(cols[j], tile.cols), tile.transposed(), factors, Update::add,
+               Triangle::both, next);
       if (!squares) return;
       for (Index k = 0; k < tile.rows; ++k) tile.row(k) *= tile.row(k);
       multiply(square_sums[own].middleRows(cols[j], tile.cols), tile.transposed(),

@@ -12,16 +12,18 @@ namespace {
 // A residual sum is good enough once it has this many digits.
 constexpr double kResidualAccuracy = 1e-8;
 
-// `combination` has the coefficients, and -1 for the target.
-double precise_quadratic_form(const PreciseMatrix& upper, const Vector& combination) {
-  const Index size = combination.size();
-  PreciseMatrix above(1, size);
-  for (Index j = 0; j < size; ++j) {
-    if (combination[j] != 0) above.add_row(0, combination[j], upper, j, j, size);
+// Σ (y - X coef)² about the means, in double-double.
+double precise_spread(const Moments& moments, const Vector& coef, Index target) {
+  const Index features = moments.features;
+  PreciseMatrix above(1, features);
+  for (Index j = 0; j < features; ++j) {
+    if (coef[j] != 0) above.add_row(0, coef[j], moments.cross, j, j, features);
   }
-  Precise total;
-  for (Index j = 0; j < size; ++j) {
-    total = total + (above(0, j) * 2.0 - upper(j, j) * combination[j]) * combination[j];
+  Precise total = moments.target_squares(0, target);
+  for (Index j = 0; j < features; ++j) {
+    total = total + ((above(0, j) - moments.cross(j, features + target)) * 2.0 -
+                     moments.cross(j, j) * coef[j]) *
+                        coef[j];
   }
   return total.hi;
 }
@@ -72,29 +74,32 @@ Vector residual_squares(const Dataset& data, Indices rows, const LinearFits& fit
 
 std::optional<Vector> residual_squares(const Moments& moments, const LinearFits& fits,
                                        bool regardless) {
-  const Index models = fits.coef.rows(), features = moments.features, size = moments.size();
+  const Index models = fits.coef.rows(), features = moments.features;
   require(fits.coef.cols() == features, "The moments and the model differ in their features.");
-  Matrix combinations = zeros(models, size);
-  combinations.leftCols(features) = fits.coef;
-  for (Index m = 0; m < models; ++m) combinations(m, features + m % moments.targets) = -1;
-  Matrix cross = allocate(size, size);
-  cross = moments.cross.hi.topLeftCorner(size, size);
+  Matrix cross = allocate(features, features);
+  cross = moments.cross.hi.topLeftCorner(features, features);
   symmetrize(cross);
-  const Matrix images = product(combinations, cross);
+  const Matrix images = product(fits.coef, cross);
+  const Matrix with_targets =
+      moments.cross.hi.block(0, features, features, moments.targets).transpose();
 
-  const Array lengths = moments.squares().max(0.0).sqrt(), errors = moments.rounding.sqrt();
+  const Array squares = moments.squares().max(0.0);
   Vector result(models);
   for (Index m = 0; m < models; ++m) {
-    const Vector combination = combinations.row(m);
-    Precise bias = fits.intercept[m];
-    for (Index j = 0; j < size; ++j) bias = bias + moments.mean(0, j) * combination[j];
-    const double from_bias = moments.weight.hi * square(bias.hi);
-    const double magnitude = (lengths * combination.array()).square().sum();
-    const double error = (errors * combination.array()).square().sum();
-    double spread = images.row(m).dot(combination);
-    if (kEpsilon * magnitude > 1e-4 * kResidualAccuracy * (spread + from_bias)) {
-      spread = precise_quadratic_form(moments.cross, combination);
+    const Index target = m % moments.targets, y = features + target;
+    const Vector coef = fits.coef.row(m);
+    Precise bias = Precise(fits.intercept[m]) - moments.mean(0, y);
+    for (Index j = 0; j < features; ++j) {
+      if (coef[j] != 0) bias = bias + moments.mean(0, j) * coef[j];
     }
+    const double from_bias = moments.weight.hi * square(bias.hi);
+    const double magnitude =
+        (squares.head(features) * coef.array() * coef.array()).sum() + squares[y];
+    const double error =
+        (moments.rounding.head(features) * coef.array() * coef.array()).sum() + moments.rounding[y];
+    double spread = (images.row(m) - 2 * with_targets.row(target)).dot(coef) + squares[y];
+    if (kEpsilon * magnitude > 1e-4 * kResidualAccuracy * (spread + from_bias))
+      spread = precise_spread(moments, coef, target);
     result[m] = std::max(spread, 0.0) + from_bias;
     if (error > kResidualAccuracy * result[m] && !regardless) return std::nullopt;
   }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/errors.h"
+#include "core/lookahead.h"
 #include "core/random.h"
 
 namespace thetahat {
@@ -91,7 +92,7 @@ class Layer {
   // update them while they are in cache.
   virtual Index stash_per_row() const { return 0; }
   virtual void gradient_from_stash(const T* /*stash*/, Index /*batch*/, Index /*first_row*/,
-                                   View<T> /*out*/) const {}
+                                   View<T> /*out*/, Lookahead) const {}
 
  protected:
   View<const T> matrix(const Pass<T>& pass) const {

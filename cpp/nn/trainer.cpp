@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "core/parallel.h"
+#include "core/product.h"
 
 namespace thetahat {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 // A thread must have this many multiplications in a step's forward pass to earn back its two
 // meetings.
 constexpr double kWorkPerPart = 6e4;
+constexpr std::size_t kCachedBytes = 1 << 20;
 constexpr Index kChunkValues = 6 << 10;
 
 }  // namespace
@@ -16,7 +18,8 @@ constexpr Index kChunkValues = 6 << 10;
 template <class T>
 Trainer<T>::Trainer(const Network<T>& net, View<T> state, Index batch_size)
     : net_(net),
-      state_(state),
+      given_state_(state),
+      state_(allocate<T>(state.rows, state.cols)),
       batch_size_(batch_size),
       parts_(std::clamp<Index>(
           Index(std::min(net.work() * double(batch_size) / kWorkPerPart, double(batch_size))), 1,
@@ -48,8 +51,8 @@ Trainer<T>::Trainer(const Network<T>& net, View<T> state, Index batch_size)
   stash_.setZero(stash_offsets_.back() + 1);
   chunk_gradients_.resize(parts_, round_up(largest, 32));
   for (Index part = 0; part < parts_; ++part) {
-    workers_.push_back(std::make_unique<Worker<T>>(net, state.data, ceil_div(batch_size, parts_), 0,
-                                                   net.size(), stash_.data(), stash_offsets_));
+    workers_.push_back(std::make_unique<Worker<T>>(net, state_.data(), ceil_div(batch_size, parts_),
+                                                   0, net.size(), stash_.data(), stash_offsets_));
   }
 }
 
@@ -90,8 +93,12 @@ template <class T>
 void Trainer<T>::form_gradient(const Chunk& chunk, Index batch, T* out) const {
   const Layer<T>& layer = net_.layer(chunk.layer);
   if (layer.stash_per_row() > 0) {
-    return layer.gradient_from_stash(stash_.data() + stash_offsets_[chunk.layer], batch,
-                                     chunk.first_row, {out, chunk.rows, layer.weight_cols});
+    return layer.gradient_from_stash(
+        stash_.data() + stash_offsets_[chunk.layer], batch, chunk.first_row,
+        {out, chunk.rows, layer.weight_cols},
+        state_.size() * sizeof(T) > kCachedBytes
+            ? Lookahead(View<const T>(state_).col_range(chunk.offset, chunk.count))
+            : Lookahead());
   }
   std::fill_n(out, chunk.count, 0);
   for (const auto& worker : workers_)
@@ -131,11 +138,12 @@ void Trainer<T>::update(const OptimizerSettings& settings, Index step, Index bat
 template <class T>
 double Trainer<T>::epoch(const Examples& examples, Indices rows, bool shuffle, std::uint64_t seed,
                          const OptimizerSettings& settings, Index& steps) {
+  copy(state_, given_state_);
   IndexList order(rows.size());
   for (Index i = 0; i < rows.size(); ++i) order[i] = rows[i];
   Random random(seed, steps);
   if (shuffle) random.shuffle(order);
-  if (settings.clip_norm < kInfinity) whole_gradient_.resize(state_.cols);
+  if (settings.clip_norm < kInfinity) whole_gradient_.resize(state_.cols());
   double total = 0;
   for (Index first = 0; first < rows.size() && std::isfinite(total); first += batch_size_) {
     check_interrupt();
@@ -143,14 +151,16 @@ double Trainer<T>::epoch(const Examples& examples, Indices rows, bool shuffle, s
     total += propagate(examples, batch, random.bits()) * double(batch.size());
     update(settings, ++steps, batch.size());
   }
+  copy(given_state_, state_);
   return total;
 }
 
 template <class T>
 double Trainer<T>::gradient(const Examples& examples, Indices batch, std::uint64_t seed, T* out) {
   require(batch.size() <= batch_size_, "The batch is larger than the trainer's.");
+  copy(state_, given_state_);
   const double loss = propagate(examples, batch, seed);
-  std::fill_n(out, state_.cols, 0);
+  std::fill_n(out, state_.cols(), 0);
   for_each_chunk(
       [&](Index, const Chunk& chunk) { form_gradient(chunk, batch.size(), out + chunk.offset); });
   return loss;

@@ -36,7 +36,8 @@ class Trainer {
   void for_each_chunk(Visit visit);
 
   const Network<T>& net_;
-  View<T> state_;
+  View<T> given_state_;
+  MatrixOf<T> state_;  // A copy, since NumPy's arrays don't start on a cache line.
   Index batch_size_, parts_;
   VectorOf<T> stash_, whole_gradient_;
   IndexList stash_offsets_{0};

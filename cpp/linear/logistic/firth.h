@@ -11,6 +11,7 @@ class FirthLoss final : public Likelihood {
   explicit FirthLoss(LogLoss& base) : base_(base) {}
 
   Shape shape() const override { return base_.shape(); }
+  bool is_log_loss() const override { return false; }
   Evaluation evaluate(const Vector& theta) override;
   // The information, which leaves out the small curvature of the determinant.
   Matrix hessian(HessianRequest) override { return information_; }

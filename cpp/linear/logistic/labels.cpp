@@ -57,14 +57,19 @@ struct Softmax {
 
 double softmax_residuals(const Labels& labels, Indices rows, MatrixView values, double* errors) {
   Softmax softmax(values);
-  const Chunk logs = softmax.sums.log(), scales = -1 / softmax.sums;
-  softmax.powers.rowwise() *= scales.transpose();
-  double loss = 0;
-  for (Index i = 0; i < rows.size(); ++i) {
+  // The other classes are summed apart from the row's own, so that a small error keeps its digits.
+  const Index count = rows.size();
+  Chunk own(count), own_shifted(count), weights(count), others = Chunk::Zero(count);
+  for (Index i = 0; i < count; ++i) {
     const Index label = labels.classes[rows[i]];
-    softmax.powers(label, i) += 1;
-    loss += labels.weight(rows[i]) * (logs[i] - softmax.shifted(label, i));
+    own[i] = std::exchange(softmax.powers(label, i), 0), own_shifted[i] = softmax.shifted(label, i);
+    weights[i] = labels.weight(rows[i]);
   }
+  for (Index k = 0; k < values.cols; ++k) others += softmax.powers.row(k).transpose();
+  for (Index i = 0; i < count; ++i) softmax.powers(labels.classes[rows[i]], i) = -others[i];
+  const Chunk scales = -1 / softmax.sums;
+  softmax.powers.rowwise() *= scales.transpose();
+  const double loss = (weights * (log_one_plus(others + (own - 1)) - own_shifted)).sum();
   copy(values, softmax.powers.transpose());
   for (Index i = 0; i < rows.size(); ++i) {
     if (errors) std::copy_n(&values(i, 0), values.cols, errors + rows[i] * values.cols);

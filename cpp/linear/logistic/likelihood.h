@@ -33,6 +33,8 @@ class Likelihood {
 
   virtual ~Likelihood() = default;
   virtual Shape shape() const = 0;
+  // If not, it has a finite optimum, and `hessian` is only an approximation.
+  virtual bool is_log_loss() const { return true; }
 
   virtual Evaluation evaluate(const Vector& theta) = 0;
   // At the θ that was evaluated last. Symmetric, and zero for intercepts that are not fitted.

@@ -88,9 +88,10 @@ Vector LogLoss::reduce(const Vector& theta, FunctionRef<double(Indices, MatrixVi
   const Index outputs = errors_.cols(), features = x_->cols();
   // Whole registers of outputs spare the products their ragged edges.
   const Index width = outputs == 1 ? 1 : padded<double>(outputs);
-  Matrix coefficients = zeros(features, width);
-  coefficients.leftCols(outputs) =
-      Eigen::Map<const Matrix>(theta.data() + outputs, features, outputs);
+  const ConstView given(theta.data() + outputs, features, outputs);
+  Matrix widened = zeros(width > outputs ? features : 0, width);
+  if (width > outputs) copy(widened.leftCols(outputs), given);
+  const ConstView coefficients = width > outputs ? widened : given;
   Array intercepts = Array::Zero(width);
   intercepts.head(outputs) = theta.head(outputs);
 
@@ -108,8 +109,9 @@ Vector LogLoss::reduce(const Vector& theta, FunctionRef<double(Indices, MatrixVi
   if (total) *total = sums.col(width).sum() / labels_->total;
   Vector result(theta.size());
   result.head(outputs) = sums.leftCols(outputs).colwise().sum() * double(intercept_);
-  Eigen::Map<Matrix>(result.data() + outputs, features, outputs) = products.leftCols(outputs);
-  return result / labels_->total;
+  copy({result.data() + outputs, features, outputs}, products.leftCols(outputs));
+  result *= 1 / labels_->total;
+  return result;
 }
 
 Evaluation LogLoss::evaluate(const Vector& theta) {
@@ -117,6 +119,7 @@ Evaluation LogLoss::evaluate(const Vector& theta) {
   const auto to_residuals = [&](Indices rows, MatrixView values) {
     return labels_->to_residuals(rows, values, errors_.data());
   };
+  uniform_ = theta.tail(theta.size() - errors_.cols()).isZero(0);
   result.slopes = reduce(theta, to_residuals, &result.loss);
   if (!result.slopes.allFinite()) require_finite(*x_);
   return result;
@@ -167,25 +170,36 @@ Matrix LogLoss::hessian(HessianRequest request) {
   }
   const Indices rows = sampling ? Indices(sample.rows) : x_->all_rows();
   // A softmax reads the rows once for each pair of classes, which is quicker from a copy.
-  const bool copying = sampling && outputs > 1 && !x_->sparse() && rows.size() > 0;
+  const bool copying = sampling && outputs > 1 && !uniform_ && !x_->sparse() && rows.size() > 0;
   const Matrix copied = copying ? copy_rows(*x_, sample.rows) : Matrix();
   const DesignPtr source = copying ? dense_design(ConstView(copied)) : x_;
 
   Matrix result = allocate(size, size);
-  parallel_for(outputs * (outputs + 1) / 2, [&](Index pair) {
-    Index k = 0, l = pair;
-    while (l > k) l -= ++k;
+  const auto coupling = [&](Index i, Index k, Index l) {
+    return k == l ? curvature(i, k, request.exact)
+                  : std::max(labels_->weight(i) * probability(i, k) * probability(i, l), 0.0);
+  };
+  const auto gram_under = [&](FunctionRef<double(Index)> weight) {
     Matrix weights = allocate(source->rows(), 1);
     for (Index s = 0; s < rows.size(); ++s) {
-      const Index i = rows[s];
-      const double weight = k == l ? curvature(i, k, request.exact)
-                                   : labels_->weight(i) * probability(i, k) * probability(i, l);
-      weights(copying ? s : i, 0) =
-          std::max(weight, 0.0) * (sampling ? sample.boosts[s] : 1) / labels_->total;
+      weights(copying ? s : rows[s], 0) =
+          weight(rows[s]) * (sampling ? sample.boosts[s] : 1) / labels_->total;
     }
     Matrix block = weighted_gram(*source, copying ? source->all_rows() : rows, weights.data(),
                                  request.precision);
     if (!intercept_) block.row(0).setZero(), block.col(0).setZero();
+    return block;
+  };
+
+  // Where all rows have the same probabilities, all blocks are multiples of one.
+  const Matrix shared =
+      uniform_ && outputs > 1 ? gram_under([&](Index i) { return labels_->weight(i); }) : Matrix();
+  parallel_for(outputs * (outputs + 1) / 2, [&](Index pair) {
+    Index k = 0, l = pair;
+    while (l > k) l -= ++k;
+    Matrix block = shared.size() ? shared * probability(0, k) *
+                                       (k == l ? 1 - probability(0, k) : probability(0, l))
+                                 : gram_under([&](Index i) { return coupling(i, k, l); });
     if (outputs == 1) return void(result = std::move(block));
     block *= k == l ? 1 : -1;
     for (const auto& [first, second] : {std::pair(k, l), std::pair(l, k)}) {

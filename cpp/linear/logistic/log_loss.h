@@ -40,6 +40,7 @@ class LogLoss final : public Likelihood {
   std::shared_ptr<const Labels> labels_;
   bool intercept_;
   Matrix errors_;
+  bool uniform_ = false;  // Whether θ had only intercepts.
   std::shared_ptr<const Matrix> own_rows_;
   std::shared_ptr<Columns> columns_;
 };

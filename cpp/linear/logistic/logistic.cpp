@@ -62,16 +62,10 @@ class LogisticLoss final : public PathLoss {
     if (!newton_->started() && !other_ && theta.tail(theta.size() - count).isZero(0)) {
       start_from_sample(*in_memory_, penalty, labels_->null_loss(intercept_), theta);
     }
-    Report report = newton_->minimize(penalty, theta);
-    if (count > 1) {
-      // Adding the same to all classes changes nothing, so where no L1 term decides, the sum is
-      // zero.
-      Eigen::Map<Matrix> rows(theta.data(), theta.size() / count, count);
-      for (Index j = 0; j < rows.rows(); ++j) {
-        if (penalty.l1[j * count] == 0) rows.row(j).array() -= rows.row(j).mean();
-      }
-      newton_->accept_equivalent(theta);
-    }
+    if (!newton_->started()) centre_classes(penalty, theta);
+    const Report report = newton_->minimize(penalty, theta);
+    centre_classes(penalty, theta);
+    newton_->accept_equivalent(theta);
     return report;
   }
 
@@ -84,6 +78,14 @@ class LogisticLoss final : public PathLoss {
   }
 
  private:
+  // Adding the same to all classes changes nothing, so where no L1 term decides, the sum is zero.
+  void centre_classes(const Penalty& penalty, Vector& theta) const {
+    const Index count = outputs();
+    for (Index j = 0; count > 1 && j < theta.size(); j += count) {
+      if (penalty.l1[j] == 0) theta.segment(j, count).array() -= theta.segment(j, count).mean();
+    }
+  }
+
   std::shared_ptr<const Labels> labels_;
   bool intercept_;
   Limits limits_;

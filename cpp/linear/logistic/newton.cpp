@@ -12,8 +12,15 @@ constexpr double kIterativeCost = 20;
 constexpr Index kLargestHessian = 6000;
 // How far the error shrinks in an iteration with a new Hessian.
 constexpr double kGoodContraction = 0.05;
-// Coefficients are wanted to this many times the tolerance on the objective.
-constexpr double kCoefficientTolerance = 10;
+constexpr double kBestAccuracy = 0.02;
+// After this many iterations, no more is saved on the Hessian.
+constexpr Index kPatience = 40;
+constexpr double kLongestStep = 1.6;
+constexpr double kLargeStep = 3e-3;
+// Where each further digit is dear, coefficients are wanted to this many times the objective's
+// tolerance.
+constexpr double kCoefficientTolerance = 20;
+constexpr double kSmallProblem = 5e4;
 
 }  // namespace
 
@@ -40,38 +47,61 @@ void Newton::choose_step(const Penalty& penalty) {
     step_ = smooth ? iterative_step(*in_memory) : column_step(*in_memory);
   }
   smooth_ = smooth, forms_hessian_ = forms;
-  refresh(false);
+  refresh(Effort::same);
 }
 
-void Newton::refresh(bool thorough) {
-  step_->refresh(thorough);
+double Newton::coefficient_tolerance() const {
+  const bool digits_are_cheap = (smooth_ && forms_hessian_) || shape_.entries < kSmallProblem;
+  return (digits_are_cheap ? std::clamp(shape_.entries / kSmallProblem, 1e-2, 1.0)
+                           : kCoefficientTolerance) *
+         std::max(limits_.tolerance, 1e-12);
+}
+
+void Newton::refresh(Effort effort) {
+  step_->refresh(effort);
+  loss_at_refresh_ = current_.loss;
   greatest_curvature_ = greatest_curvature_.max(step_->curvature());
   fresh_ = true, rent_ = 0;
 }
 
 Newton::Proposal Newton::propose(const Penalty& penalty, double accuracy) {
   Proposal proposal{step_->direction(penalty, at_, current_.slopes, accuracy)};
+  if (smooth_ && shape_.outputs > 1) {
+    // A softmax's optimum sums to zero over the classes, and no stand-in for its Hessian keeps
+    // that.
+    Eigen::Map<Matrix> rows(proposal.direction.data(), 1 + shape_.features, shape_.outputs);
+    rows.colwise() -= Vector(rows.rowwise().mean());
+  }
   const Array step = proposal.direction, from = at_, to = from + step;
   const double descent =
       ((current_.slopes.array() - penalty.l2 * from) * step - penalty.l1 * (to.abs() - from.abs()))
           .sum();
   proposal.gain = std::max(descent, 0.0) / 2;
-  // A coefficient near zero is measured against a tenth of its standard error instead.
+  // A coefficient near zero is measured against its standard error instead.
   const Array information = double(shape_.rows) * (greatest_curvature_ + penalty.l2);
-  proposal.size = (step.abs() / (to.abs() + 0.1 / information.max(1e-300).sqrt())).maxCoeff();
+  proposal.size =
+      (step.abs() / (to.abs() + (smooth_ ? 0.3 : 1.0) / information.max(1e-300).sqrt())).maxCoeff();
   return proposal;
 }
 
 // Returns the length of the step taken, or 0 if none lowers the objective.
 double Newton::search_line(const Penalty& penalty, const Proposal& proposal) {
   const double start = current_.loss + penalty.value(at_), descent = 2 * proposal.gain;
-  const double rounding = 1e-13 * start + 1e-16;
-  double length = 1;
+  const double rounding = 1e-13 * std::abs(start);
+  double length = proposal.gain > 1e-3 * start ? boost_ : 1;
   for (int attempt = 0; attempt < 40; ++attempt) {
     Vector trial = at_ + length * proposal.direction;
     Evaluation next = likelihood_.evaluate(trial);
     const double rise = next.loss + penalty.value(trial) - start;
     if (rise <= rounding - 1e-2 * length * descent && next.slopes.allFinite()) {
+      // Far from the optimum the loss flattens, and Newton's steps keep falling short by a like
+      // share.
+      const double left =
+          (next.slopes.array() - penalty.l2 * trial.array()).matrix().dot(proposal.direction) /
+          descent;
+      boost_ = smooth_ && fresh_ && attempt == 0 && left < 1
+                   ? std::clamp(length / (1 - left), 1.0, kLongestStep)
+                   : 1;
       step_->observe(trial - at_, current_.slopes - next.slopes);
       at_ = std::move(trial), current_ = std::move(next), fresh_ = false;
       return length;
@@ -97,67 +127,108 @@ IndexList Newton::diverging_rows(const Penalty& penalty, const Vector& direction
   return rows;
 }
 
+// What the last iterations of one solve have shown.
+struct Newton::Progress {
+  double gain = kInfinity, size = kInfinity, earlier_size = kInfinity;
+  double length = 1;
+  Index creeping = 0;
+
+  // The share of the error that the last step left.
+  double contraction(const Proposal& next, double allowed) const {
+    if (gain == kInfinity) return 0.5;
+    const double by_gain = std::sqrt(next.gain / gain);
+    return next.gain > allowed ? by_gain : std::max(by_gain, next.size / size);
+  }
+
+  // Rare features can be far out when the objective has all but settled.
+  bool straggling(double null_loss) const {
+    return gain < 1e-8 * null_loss && size > kLargeStep && size > earlier_size / 2;
+  }
+};
+
+// A direction at `at_`, from a Hessian that is renewed if keeping it has become the dearer choice.
+Newton::Proposal Newton::next_proposal(const Penalty& penalty, const Progress& progress,
+                                       double allowed) {
+  choose_step(penalty);
+  // Where the Hessian is only an approximation, renewing it would undo the corrections to it.
+  const bool keep = !likelihood_.is_log_loss() && progress.gain * double(shape_.rows) < 0.01 &&
+                    progress.length > 0;
+  if (keep) {
+    rent_ = -1;
+  } else if (progress.straggling(null_loss_) || progress.length < 0.2) {
+    refresh(Effort::thorough);
+  } else if (!forms_hessian_) {
+    // An iterative step always has the true Hessian, and renews only its preconditioner.
+    if (!fresh_ && (!smooth_ || progress.gain > 1e4 * allowed)) refresh(Effort::same);
+    fresh_ = true;
+  } else if (progress.length < 1) {
+    refresh(Effort::same);
+  }
+
+  // An inexact step is solved more closely as the gain falls, but not past what is still wanted.
+  const double enough = coefficient_tolerance() / (progress.size * kBestAccuracy) / 3;
+  const double accuracy =
+      std::clamp(std::max(std::pow(progress.gain / null_loss_, 0.25), enough), kBestAccuracy, 0.2);
+  const auto judged = [&](Proposal next) {
+    const double rate = std::clamp(progress.contraction(next, allowed),
+                                   forms_hessian_ ? kBestAccuracy : accuracy, 0.9);
+    next.last = next.gain <= allowed && next.size * rate / (1 - rate) <= coefficient_tolerance();
+    return next;
+  };
+  const Proposal next = judged(propose(penalty, accuracy));
+  if (fresh_ || next.last || progress.gain == kInfinity) return next;
+  rent_ += std::clamp(
+      1 - std::log(progress.contraction(next, allowed)) / std::log(kGoodContraction), 0.0, 1.0);
+  if (rent_ < step_->refresh_cost() / 3) return next;
+  // If the objective has hardly moved since the last Hessian, its sample was at fault, not its age.
+  refresh(std::abs(current_.loss - loss_at_refresh_) < 3e-3 * current_.loss ? Effort::more
+                                                                            : Effort::same);
+  return judged(propose(penalty, accuracy));
+}
+
 Report Newton::minimize(const Penalty& penalty, Vector& theta, double loose) {
   if (returned_.size() == 0 || theta != returned_) {
     current_ = likelihood_.evaluate(at_ = theta);
+    // A start that is worse than no model at all may be saturated, and slow to climb out of.
+    if (!(current_.loss <= 2 * null_loss_)) current_ = likelihood_.evaluate(at_.setZero());
     fresh_ = false;
   }
   Report report{.converged = false};
-  Proposal last{{}, kInfinity, kInfinity};
-  double length = 1;
-  for (Index creeping = 0; report.iterations < limits_.max_iterations;) {
+  Progress progress;
+  Vector last_step = Vector::Zero(theta.size());
+  for (boost_ = 1; report.iterations < limits_.max_iterations;) {
     check_interrupt();
-    ++report.iterations;
-    choose_step(penalty);
-    const double allowed = limits_.allowed_gap(current_.loss + penalty.value(at_), null_loss_);
-    // Rare features can be far out when the objective has all but settled.
-    const bool endgame = last.gain < 1e-3 * allowed && last.size > 1e-2;
-    const bool misled = length < 1 && (!fresh_ || !step_->trustworthy());
-    if (!forms_hessian_ || misled || endgame) refresh(endgame || length < 0.2);
-    const double accuracy = std::clamp(std::pow(last.gain / null_loss_, 0.25), 0.02, 0.2);
-    Proposal next = propose(penalty, accuracy);
-
-    const auto contraction = [&] {
-      if (last.gain == kInfinity) return 0.5;
-      return next.gain > allowed ? std::sqrt(next.gain / last.gain) : next.size / last.size;
-    };
-    const auto settled = [&] {
-      const double rate = std::clamp(contraction(), 0.02, 0.9);
-      return next.gain <= loose || (next.gain <= allowed &&
-                                    next.size * rate / (1 - rate) <=
-                                        kCoefficientTolerance * std::max(limits_.tolerance, 1e-12));
-    };
-    if (!fresh_ && !settled() && last.gain < kInfinity) {
-      rent_ += std::clamp(1 - std::log(contraction()) / std::log(kGoodContraction), 0.0, 1.0);
-      if (rent_ >= step_->refresh_cost() / 2) {
-        refresh(report.iterations > 25);
-        next = propose(penalty, accuracy);
-      }
-    }
+    if (++report.iterations == kPatience && forms_hessian_) refresh(Effort::thorough);
+    const double allowed =
+        limits_.allowed_gap(std::abs(current_.loss) + penalty.value(at_), null_loss_);
+    const Proposal next = next_proposal(penalty, progress, allowed);
     report.gap = next.gain;
-    if ((report.converged = settled())) {
-      last = std::move(next);
+    if ((report.converged = next.last || next.gain <= loose)) {
+      last_step = next.direction;
       break;
     }
 
-    // Under separation, each step moves as far as the last and gains 1 / e as much.
-    const bool creeps = endgame && next.gain > 0.15 * last.gain && next.gain < 0.7 * last.gain;
-    creeping = creeps ? creeping + 1 : 0;
-    if (creeping >= 3) report.diverging = diverging_rows(penalty, next.direction);
-    const bool beyond_help = fresh_ && step_->trustworthy();
-    const bool at_rounding = beyond_help && next.gain < 1e-14 * allowed;
-    if (!report.diverging.empty() || at_rounding ||
-        ((length = search_line(penalty, next)) == 0 && beyond_help)) {
-      report.converged = next.gain <= allowed;
-      last.direction.resize(0);
+    // Under separation, each step moves as far as the last and gains about 1 / e as much, where a
+    // finite optimum would square that ratio each time.
+    const bool creeps = progress.straggling(null_loss_) && next.gain > 0.05 * progress.gain;
+    const Index creeping = creeps ? progress.creeping + 1 : 0;
+    const bool best_hessian = fresh_ && step_->trustworthy();
+    const bool at_rounding = best_hessian && next.gain < 1e-20 * std::abs(current_.loss) + 1e-28 * null_loss_;
+    const bool certain = current_.loss < 1e-8 * null_loss_;
+    if (likelihood_.is_log_loss() &&
+        (certain || creeping >= 4 || (at_rounding && next.size > kLargeStep))) {
+      report.diverging = diverging_rows(penalty, certain ? at_ : next.direction);
+    }
+    const bool finished = at_rounding || !report.diverging.empty();
+    const double length = finished ? 0 : search_line(penalty, next);
+    if (finished || (length == 0 && best_hessian)) {
+      report.converged = finished || next.gain <= allowed;
       break;
     }
-    last = {{}, next.gain, next.size};
+    progress = {next.gain, next.size, progress.size, length, creeping};
   }
   report.loss = current_.loss;
-  theta = at_;
-  if (last.direction.size()) theta += last.direction;
-  returned_ = theta;
+  returned_ = theta = at_ + last_step;
   return report;
 }
 

@@ -24,14 +24,18 @@ class Newton {
  private:
   struct Proposal {
     Vector direction;
-    double gain = 0;  // The fall in the objective that the model expects.
-    double size = 0;  // The largest change of a coefficient, relative to its own scale.
+    double gain = 0;    // The fall in the objective that the model expects.
+    double size = 0;    // The largest change of a coefficient, relative to its own scale.
+    bool last = false;  // Whether taking it leaves nothing worth another evaluation.
   };
+  struct Progress;
 
   void choose_step(const Penalty& penalty);
-  void refresh(bool thorough);
+  void refresh(Effort effort);
   Proposal propose(const Penalty& penalty, double accuracy);
   double search_line(const Penalty& penalty, const Proposal& proposal);
+  Proposal next_proposal(const Penalty& penalty, const Progress& progress, double allowed);
+  double coefficient_tolerance() const;
   IndexList diverging_rows(const Penalty& penalty, const Vector& direction) const;
 
   Likelihood& likelihood_;
@@ -45,7 +49,11 @@ class Newton {
   double rent_ = 0;     // Evaluations lost to an old Hessian.
   Array greatest_curvature_;
 
+  double loss_at_refresh_ = 0;
+  double boost_ = 1;  // The length to try first.
+
   Vector at_, returned_;
+
   Evaluation current_;
 };
 

@@ -50,19 +50,21 @@ class HessianStep : public NewtonStep {
     if (shape_.features < 24) request_.precision = Precision::standard;
   }
 
-  void refresh(bool thorough) override {
-    if (thorough) request_ = {shape_.rows, Precision::standard};
+  void refresh(Effort effort) override {
+    if (effort == Effort::more)
+      request_.rows = 8 * request_.rows < shape_.rows ? 4 * request_.rows : shape_.rows;
+    if (effort == Effort::thorough) request_ = {shape_.rows, Precision::standard};
     hessian_ = likelihood_.hessian(request_);
     curvature_ = hessian_.diagonal();
     // A sample that missed a rare feature would hold its coefficient still.
     if (request_.rows < shape_.rows &&
         (curvature_.tail(shape_.size() - shape_.outputs) == 0).any()) {
       request_.rows = shape_.rows;
-      return refresh(false);
+      return refresh(Effort::same);
     }
     start_over();
   }
-  double refresh_cost() const override { return hessian_cost(shape_); }
+  double refresh_cost() const override { return hessian_cost(shape_, request_.rows); }
   bool trustworthy() const override {
     return request_.rows == shape_.rows && request_.precision == Precision::standard;
   }
@@ -126,7 +128,7 @@ class FactoredStep final : public HessianStep {
     const IndexList left_out = factor_.factor_extension(rough ? kRoughPivot : kStandardPivot);
     const auto has_curvature = [&](Index j) { return curvature_[j] > 0; };
     if (!trustworthy() && std::any_of(left_out.begin(), left_out.end(), has_curvature)) {
-      refresh(true);
+      refresh(Effort::thorough);
       return factor(l2);
     }
     free_.resize(size);
@@ -162,7 +164,8 @@ class ProximalStep final : public HessianStep {
  public:
   explicit ProximalStep(Likelihood& likelihood) : HessianStep(likelihood) {
     // There are no corrections to make up for a sample here, and a softmax's Hessian is singular.
-    if (shape_.rows < 50 * shape_.size()) request_.rows = shape_.rows;
+    request_.rows = std::max(request_.rows, 10000 + 100 * shape_.size());
+    if (2 * request_.rows >= shape_.rows) request_.rows = shape_.rows;
     if (shape_.outputs > 1) request_.precision = Precision::standard;
   }
 
@@ -185,7 +188,7 @@ class ColumnStep final : public NewtonStep {
  public:
   explicit ColumnStep(LogLoss& loss) : loss_(loss) {}
 
-  void refresh(bool) override {
+  void refresh(Effort) override {
     model_ = loss_.quadratic();
     curvature_ = model_->curvature();
   }
@@ -207,7 +210,7 @@ class IterativeStep final : public NewtonStep {
  public:
   explicit IterativeStep(LogLoss& loss) : loss_(loss), shape_(loss.shape()) {}
 
-  void refresh(bool) override {
+  void refresh(Effort) override {
     const Matrix weights = loss_.curvatures();
     Matrix squares(0, shape_.outputs);
     const Matrix sums = transposed_times(loss_.x(), weights, &squares);
@@ -240,7 +243,8 @@ class IterativeStep final : public NewtonStep {
     if (shared_gram_.size()) factor_shared(penalty.l2);
     // Most eigenvalues of a broad problem equal the penalty, a cluster that plain Jacobi would
     // smear.
-    const Array diagonal = 0.01 * curvature_ + penalty.l2;
+    if (first_curvature_.size() == 0) first_curvature_ = curvature_;
+    const Array diagonal = 0.01 * curvature_.max(1e-9 * first_curvature_) + penalty.l2;
     const Array inverse = (diagonal > 0).select(1 / diagonal, 0);
     double first = -1;
     const auto done = [&](const ConjugateGradientState& state, const Vector&) {
@@ -303,16 +307,16 @@ class IterativeStep final : public NewtonStep {
 
   LogLoss& loss_;
   Likelihood::Shape shape_;
-  Array totals_;
+  Array totals_, first_curvature_;
   Matrix means_, shared_gram_;
   Cholesky shared_;
 };
 
 }  // namespace
 
-double hessian_cost(const Likelihood::Shape& shape) {
+double hessian_cost(const Likelihood::Shape& shape, Index rows) {
   const double size = double(shape.size());
-  const double forming = hessian_time_per_row(shape) * double(sample_size(shape));
+  const double forming = hessian_time_per_row(shape) * double(rows ? rows : sample_size(shape));
   const double per_block = 1500 * square(double(shape.outputs));
   return (forming + per_block + 4 * square(size) + size * square(size) / 100) /
          evaluation_time(shape);

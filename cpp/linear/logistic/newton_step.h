@@ -6,12 +6,15 @@
 
 namespace thetahat {
 
+// What to spend on a Hessian: as before, a larger sample of the rows, or all rows in float64.
+enum class Effort { same, more, thorough };
+
 class NewtonStep {
  public:
   virtual ~NewtonStep() = default;
 
-  // Takes the Hessian at the θ that was evaluated last. With `thorough`, from all rows in float64.
-  virtual void refresh(bool thorough) = 0;
+  // Takes the Hessian at the θ that was evaluated last.
+  virtual void refresh(Effort effort) = 0;
   // What that costs, in evaluations. Zero if every direction needs it.
   virtual double refresh_cost() const = 0;
   // Whether the last refresh was as good as a thorough one.
@@ -37,8 +40,8 @@ class NewtonStep {
 // sets.
 std::unique_ptr<NewtonStep> factored_step(Likelihood& likelihood);
 std::unique_ptr<NewtonStep> proximal_step(Likelihood& likelihood);
-// What forming and factoring the Hessian costs, in evaluations.
-double hessian_cost(const Likelihood::Shape& shape);
+// What forming and factoring the Hessian costs, in evaluations, from `rows` or the usual sample.
+double hessian_cost(const Likelihood::Shape& shape, Index rows = 0);
 
 // Steps that don't: by conjugate gradients, or with an L1 term by active sets on the columns.
 std::unique_ptr<NewtonStep> iterative_step(LogLoss& loss);

@@ -78,7 +78,9 @@ Penalty Path::penalty_at(double alpha) const {
     const bool infinite = alpha == kInfinity;
     penalty.l1.segment((1 + slot) * outputs_, outputs_) =
         infinite ? kForbidding * (l1 + l2 > 0) : alpha * l1;
-    penalty.l2.segment((1 + slot) * outputs_, outputs_) = infinite ? 0 : alpha * l2;
+    penalty.l2.segment((1 + slot) * outputs_, outputs_) =
+        (infinite ? 0 : alpha * l2) +
+        (restraints_.contains(feature(slot)) ? restraints_.at(feature(slot)) : 0);
   }
   return penalty;
 }
@@ -117,15 +119,31 @@ void Path::record(const Proposal& proposal) {
     points_.starts.push_back(std::ssize(points_.values));
     points_.intercepts.push_back(intercept + loss_->target_offset());
   }
+  if (outputs_ > 1) {
+    // Adding the same to all the intercepts of a softmax changes nothing.
+    Eigen::Map<Array> intercepts(&points_.intercepts.back() + 1 - outputs_, outputs_);
+    intercepts -= intercepts.mean();
+  }
   Report& report = points_.reports.emplace_back(proposal.report);
-  for (Index& row : report.diverging) row = feature(row - 1);
+  report.diverging.clear();
+  for (const auto& [j, restraint] : restraints_) report.diverging.push_back(j);
   points_.validation.push_back(proposal.validation);
   ++next_;
 }
 
+// A feature that separates the classes does so at every later penalty too. A faint L2 term holds it
+// where it was found, since running on would only end in overflow.
+Report Path::solve(double alpha, Vector& theta) {
+  const Report report = loss_->solve(penalty_at(alpha), theta);
+  for (const Index row : report.diverging) {
+    restraints_[feature(row - 1)] = 1e-8 / theta.segment(row * outputs_, outputs_).squaredNorm();
+  }
+  return report;
+}
+
 void Path::solve_all() {
   while (!finished()) {
-    const Report report = loss_->solve(penalty_at(alphas_[next_]), theta_);
+    const Report report = solve(alphas_[next_], theta_);
     record({theta_, report});
   }
 }
@@ -178,7 +196,7 @@ void Path::propose(MatrixView residuals) {
   Matrix thetas(1 + slots(), residuals.cols);
   Vector theta = theta_;
   for (Index k = 0; k < lookahead(); ++k) {
-    const Report report = loss_->solve(penalty_at(alphas_[next_ + k]), theta);
+    const Report report = solve(alphas_[next_ + k], theta);
     proposals_.push_back({theta, report});
     thetas.middleCols(k * outputs_, outputs_) =
         Eigen::Map<const Matrix>(theta.data(), 1 + slots(), outputs_);
@@ -217,13 +235,15 @@ void Path::review(ConstView slopes) {
       theta_ = proposal.theta;
       earlier = std::exchange(pressure_, std::move(pressure));
     } else {
+      if (next_ == first + k) theta_ = proposal.theta;  // Not the answer, but the best start.
       outlook_ = outlook_.max(pressure / std::max(alpha, 1 / kForbidding));
     }
   }
 
   const Index kept = next_ - first;
   setbacks_ = kept > 0 ? 0 : setbacks_ + 1;
-  lookahead_ = kept == count ? 8 : std::max<Index>(count - kept, 8);
+  // While the working set is small, solving is cheap next to a pass, and so is a wrong guess.
+  lookahead_ = kept == count && outputs_ == 1 && slots() * 50 < l1_.size() ? 16 : 8;
   if (finished() || alphas_[next_ - (kept > 0)] == kInfinity) return outlook_.resize(0);
   if (kept > 0 && next_ >= 2 && alphas_[next_ - 2] > alphas_[next_ - 1]) {
     // Slopes are piecewise linear in the penalty, so the last two points foretell the next few.

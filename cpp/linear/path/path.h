@@ -1,6 +1,7 @@
 // One model's way down a sequence of penalties.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "linear/path/path_loss.h"
@@ -67,6 +68,7 @@ class Path {
   Index feature(Index slot) const { return screened() ? working_set_->features()[slot] : slot; }
   Index lookahead() const { return std::min(lookahead_, alphas_.size() - next_); }
   Penalty penalty_at(double alpha) const;
+  Report solve(double alpha, Vector& theta);
   Array pressures(ConstView slopes) const;
   void choose_working_set();
   void admit(IndexList entering, const IndexList& vacant);
@@ -79,6 +81,7 @@ class Path {
   Vector offsets_, theta_, alphas_;
   Index next_ = 0;
   PathPoints points_;
+  std::map<Index, double> restraints_;  // On the features that have no finite optimum.
 
   std::optional<WorkingSet> working_set_;
   Array spread_;

@@ -93,7 +93,7 @@ class MomentsLoss final : public SquaredLoss {
     const Index features = moments.features, y = features + target;
     Vector slopes = Vector::Zero(1 + features);
     slopes.tail(features) = moments.cross.hi.col(y).head(features) / moments.weight.hi;
-    null_loss_ = std::max(moments.cross.hi(y, y), 0.0) / moments.weight.hi / 2;
+    null_loss_ = std::max(moments.target_squares.hi(0, target), 0.0) / moments.weight.hi / 2;
     offset_ = moments.mean.hi(0, y);
     start(std::make_unique<GramQuadratic>(*gram_, std::move(slopes)));
   }

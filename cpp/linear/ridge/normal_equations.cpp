@@ -69,7 +69,7 @@ bool NormalEquations::intercepts_are_accurate(const GramSystem& system, const Ch
     const double error =
         gain * ((errors * coef.col(t).array()).matrix().norm() + std::sqrt(m.rounding[y]));
     const double size = std::abs(m.mean.hi(0, y) - means.dot(coef.col(t))) +
-                        std::sqrt(std::max(m.cross.hi(y, y), 0.0) / m.weight.hi);
+                        std::sqrt(std::max(m.target_squares.hi(0, t), 0.0) / m.weight.hi);
     if (error > kSolveTolerance * size) return false;
   }
   return true;

@@ -2,6 +2,7 @@
 
 #include "linear/ridge/dual_equations.h"
 #include "linear/ridge/iterative_ridge.h"
+#include "linear/ridge/refined_ridge.h"
 
 namespace thetahat {
 namespace {
@@ -10,12 +11,21 @@ namespace {
 // so need the slower double-double factor.
 constexpr Index kAlwaysDirect = 400, kDirectUnpenalised = 2500, kDirectAtMost = 10000;
 
+// With this many features, float32 saves more on the Gram matrix than the corrections cost.
+constexpr Index kRefinedFrom = 400;
+
 RidgeFits from_solution(NormalEquations::Solution solution, std::shared_ptr<Moments> moments) {
   const Index rank = solution.rank;
   return {std::move(solution), rank, 0, 0, std::move(moments)};
 }
 
 RidgeFits direct_ridge(const Dataset& data, const Vector& alphas, bool standardize) {
+  // Least squares is left out, since its standard errors need the moments in full precision.
+  if (alphas.size() == 1 && alphas[0] > 0 && !standardize && !data.x().sparse() &&
+      data.features() >= kRefinedFrom && data.rows() >= 3 * data.features() &&
+      data.targets() * 50 <= data.features()) {
+    if (auto fits = refined_ridge(data, alphas[0])) return {std::move(*fits), data.features()};
+  }
   const bool primal = data.features() <= data.rows();
   for (Precision precision = starting_precision(data, data.rows());;
        precision = Precision::extended) {

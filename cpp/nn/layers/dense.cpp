@@ -44,11 +44,11 @@ class Dense final : public Layer<T> {
 
   Index stash_per_row() const override { return positions_ * stride_; }
 
-  void gradient_from_stash(const T* stash, Index batch, Index first_row,
-                           View<T> out) const override {
+  void gradient_from_stash(const T* stash, Index batch, Index first_row, View<T> out,
+                           Lookahead ahead) const override {
     const View<const T> all(stash, batch * positions_, stride_);
     multiply(out, all.col_range(padded<T>(units_) + first_row, out.rows).transposed(),
-             all.col_range(0, units_));
+             all.col_range(0, units_), Update::assign, Triangle::both, ahead);
   }
 
  private:
