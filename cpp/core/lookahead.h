@@ -23,9 +23,9 @@ class Lookahead {
 
   bool finished() const { return runs_ == 0; }
 
-  // Spreads what is left over this many multiplications of whole registers.
+  // Spreads what is left over this many multiplications of whole registers, with room to spare.
   void pace(double multiplications) {
-    pace_ = 1.2 * double(runs_ * length_ - done_) / multiplications;
+    pace_ = 1.8 * double(runs_ * length_ - done_) / multiplications;
   }
 
   struct Stretch {

@@ -78,7 +78,7 @@ bool needs_packing(View<const T> panel, Index uses) {
   const bool splits_cache_lines =
       (reinterpret_cast<std::uintptr_t>(panel.data) | stride_bytes) % sizeof(Pack<T>) != 0;
   const bool crowds_the_cache = stride_bytes > 2048 || stride_bytes % 512 == 0;
-  return uses >= 24 && (splits_cache_lines || crowds_the_cache);
+  return (uses >= 24 && splits_cache_lines) || (uses >= 100 && crowds_the_cache);
 }
 
 template <class T>
@@ -116,6 +116,11 @@ void multiply_any(View<T> c, View<const T> a, View<const T> b, Update update, Tr
   }
   if (c.col_stride != 1 && c.cols > 1) {
     return multiply_any(c.transposed(), b.transposed(), a.transposed(), update, triangle, ahead);
+  }
+  if (c.cols == 1 && c.row_stride == 1 && c.rows >= kLanes<T> && a.row_stride == 1 &&
+      a.col_stride != 1) {
+    return multiply_any(View<T>(c.data, 1, c.rows), b.transposed(), a.transposed(), update,
+                        triangle, ahead);
   }
   constexpr Index widest = kPanelPacks * kLanes<T>;
   constexpr Index max_depth = std::min<Index>(256, kPanelBytes / (widest * sizeof(T)));

@@ -7,9 +7,9 @@ namespace thetahat {
 namespace {
 
 ColumnSummary summarize(const Dataset& data) {
-  Matrix squares(0, 1);
-  const Matrix sums = transposed_times(data.x(), data.weight_vector(), &squares);
-  return {data.x(), sums.col(0), squares.col(0), data.total_weight()};
+  Matrix squares(1, 0);
+  const Matrix sums = combine_rows(data.x(), data.weight_vector(), &squares);
+  return {data.x(), sums.row(0), squares.row(0), data.total_weight()};
 }
 
 }  // namespace

@@ -41,43 +41,27 @@ void gather_lines(const SparseLines& lines, Indices chosen, ConstView right, Mat
   right.cols == 1 && right.row_stride == 1 ? gather({right.data, right.rows, 1, 1}) : gather(right);
 }
 
-// sum += linesᵀ factors. This waits on the cache, not on memory, so it also fetches the next lines.
-void scatter_lines(const SparseLines& lines, Indices chosen, ConstView factors, MatrixView sum) {
-  if (sum.cols > 1 || !chosen.consecutive()) {
-    for (Index l = 0; l < chosen.size(); ++l) scatter_line(lines, chosen[l], &factors(l, 0), sum);
-    return;
-  }
-  const Index* starts = &lines.starts[chosen[0]];
-  const double* __restrict values = lines.values;
-  const std::int32_t* __restrict positions = lines.positions;
-  double* __restrict target = sum.data;
-  const Index ahead = starts[chosen.size()] - starts[0];
-  for (Index l = 0; l < chosen.size(); ++l) {
-    const double factor = factors.data[l];
-    const auto add = [&](Index k) {
-      target[positions[k]] = multiply_add(factor, values[k], target[positions[k]]);
-    };
-    Index k = starts[l];
-    for (const Index end = starts[l + 1] - 3; k < end; k += 4) {
-      prefetch_far(reinterpret_cast<std::uintptr_t>(values) + (k + ahead) * sizeof(double));
-      prefetch_far(reinterpret_cast<std::uintptr_t>(positions) +
-                   (k + ahead) * sizeof(std::int32_t));
-      add(k), add(k + 1), add(k + 2), add(k + 3);
-    }
-    for (; k < starts[l + 1]; ++k) add(k);
-  }
-}
-
 template <bool Squared = false>
 void gather_all_lines(const SparseLines& lines, ConstView right, MatrixView out,
                       double operations) {
-  constexpr Index kLines = 2048;
+  constexpr Index kLines = 256;
   parallel_slices(out.rows, operations, [&](Indices slice) {
+    Matrix staged(std::min(kLines, slice.size()), out.cols);
     for (Index l = 0; l < slice.size(); l += kLines) {
-      check_interrupt();
-      gather_lines<Squared>(lines, slice.slice(l, kLines), right, out.row_range(slice[l], kLines));
+      if (l % (16 * kLines) == kLines) check_interrupt();
+      const Indices chosen = slice.slice(l, kLines);
+      gather_lines<Squared>(lines, chosen, right, staged);
+      copy(out.row_range(chosen[0], chosen.size()), staged.topRows(chosen.size()));
     }
   });
+}
+
+// sum += linesᵀ factors.
+void scatter_lines(const SparseLines& lines, Indices chosen, ConstView factors, MatrixView sum) {
+  const auto scatter = [&](MatrixView dense) {
+    for (Index l = 0; l < chosen.size(); ++l) scatter_line(lines, chosen[l], &factors(l, 0), dense);
+  };
+  sum.cols == 1 ? scatter({sum.data, sum.rows, 1, 1}) : scatter(sum);
 }
 
 // Scans one part. If `reduced` is given, adds Xᵀ values to it after each visit.
@@ -92,7 +76,7 @@ void scan_part(const Design& x, const SparseLines* sparse, Indices rows, ConstVi
       std::min(rows.size(), std::clamp<Index>(fitting / 24 * 24, fewest, sparse ? 96 : 504));
   Matrix tile, values(height, outputs);
   for (Index first = 0; first < rows.size(); first += height) {
-    if (first / height % 16 == 15 || width > 1024) check_interrupt();
+    if ((first + height) % 4096 < height || width > 256) check_interrupt();
     const Indices block = rows.slice(first, height);
     const MatrixView result = MatrixView(values).row_range(0, block.size());
     if (sparse) {
@@ -222,18 +206,18 @@ void times(const Design& x, ConstView coefficients, MatrixView out) {
   });
 }
 
-Matrix transposed_times(const Design& x, ConstView right, Matrix* squares) {
+Matrix combine_rows(const Design& x, ConstView left, Matrix* squares) {
   Matrix storage;
-  right = with_contiguous_rows(right, storage);
-  const double operations = pass_operations(x, x.rows(), right.cols);
-  const Index squared = squares ? squares->cols() : 0;
+  left = with_contiguous_rows(left, storage);
+  const double operations = pass_operations(x, x.rows(), left.cols);
+  const Index squared = squares ? squares->rows() : 0;
   if (x.sparse() && x.columns_at_hand()) {
-    const SparseLines& columns = *x.sparse_columns();
-    Matrix result = allocate(x.cols(), right.cols);
-    gather_all_lines(columns, right, result, operations);
+    Matrix result = allocate(left.cols, x.cols());
+    gather_all_lines(*x.sparse_columns(), left, result.transpose(), operations);
     if (!squares) return result;
-    *squares = allocate(x.cols(), squared);
-    gather_all_lines<true>(columns, right.col_range(0, squared), *squares, operations);
+    *squares = allocate(squared, x.cols());
+    gather_all_lines<true>(*x.sparse_columns(), left.col_range(0, squared), squares->transpose(),
+                           operations);
     return result;
   }
 
@@ -241,31 +225,34 @@ Matrix transposed_times(const Design& x, ConstView right, Matrix* squares) {
   const Index parts = parts_for(operations);
   const bool by_columns = !x.sparse() && x.cols() >= 512 * parts;
   std::vector<Matrix> sums(by_columns ? 1 : parts), square_sums(sums.size());
-  for (Matrix& sum : sums) sum = zeros(x.cols(), right.cols);
-  for (Matrix& sum : square_sums) sum = zeros(x.cols(), squared);
+  for (Matrix& sum : sums) sum = zeros(left.cols, x.cols());
+  for (Matrix& sum : square_sums) sum = zeros(squared, x.cols());
   parallel_for(parts, [&](Index part) {
     const Indices rows = by_columns ? x.all_rows() : part_of(x.all_rows(), part, parts);
     const Indices cols = by_columns ? part_of(x.all_cols(), part, parts, 8) : x.all_cols();
-    const Index own = by_columns ? 0 : part;
+    const MatrixView sum = sums[by_columns ? 0 : part],
+                     square_sum = square_sums[by_columns ? 0 : part];
     if (const SparseLines* lines = x.sparse_rows()) {
       for (Index i = rows[0]; i < rows[0] + rows.size(); ++i) {
-        scatter_line(*lines, i, &right(i, 0), sums[own]);
-        if (squares) scatter_line<true>(*lines, i, &right(i, 0), square_sums[own]);
+        for (Index k = 0; k < left.cols; ++k) {
+          scatter_line(*lines, i, &left(i, k), {&sum(k, 0), x.cols(), 1});
+          if (k < squared)
+            scatter_line<true>(*lines, i, &left(i, k), {&square_sum(k, 0), x.cols(), 1});
+        }
       }
-      return;
+    } else if (left.cols == 1 && !squares && x.multiplies_in_place(rows, cols)) {
+      add_product_in_place(x, rows, cols, true, left.data, sum.data);
+    } else {
+      walk_tiles(x, rows, cols, [&](Index i, Index j, MatrixView tile, Lookahead next) {
+        const ConstView factors = left.row_range(rows[i], tile.rows).transposed();
+        multiply(sum.col_range(cols[j], tile.cols), factors, tile, Update::add, Triangle::both,
+                 next);
+        if (!squares) return;
+        for (Index k = 0; k < tile.rows; ++k) tile.row(k) *= tile.row(k);
+        multiply(square_sum.col_range(cols[j], tile.cols), factors.row_range(0, squared), tile,
+                 Update::add);
+      });
     }
-    if (right.cols == 1 && !squares && x.multiplies_in_place(rows, cols)) {
-      return add_product_in_place(x, rows, cols, true, right.data, sums[own].data());
-    }
-    walk_tiles(x, rows, cols, [&](Index i, Index j, MatrixView tile, Lookahead next) {
-      const ConstView factors = right.row_range(rows[i], tile.rows);
-      multiply(sums[own].middleRows(cols[j], tile.cols), tile.transposed(), factors, Update::add,
-               Triangle::both, next);
-      if (!squares) return;
-      for (Index k = 0; k < tile.rows; ++k) tile.row(k) *= tile.row(k);
-      multiply(square_sums[own].middleRows(cols[j], tile.cols), tile.transposed(),
-               factors.col_range(0, squared), Update::add);
-    });
   });
   if (squares) *squares = sum_of(square_sums);
   return sum_of(sums);

@@ -14,9 +14,9 @@ void for_each_tile(const Design& x, Indices rows, Indices cols,
 // out = X coefficients. The rows of `out` are contiguous.
 void times(const Design& x, ConstView coefficients, MatrixView out);
 
-// Xᵀ right. If `squares` is given, the same pass sets it to (X ∘ X)ᵀ times the first
-// `squares->cols()` columns of `right`.
-Matrix transposed_times(const Design& x, ConstView right, Matrix* squares = nullptr);
+// leftᵀ X, with a row for each column of `left`. If `squares` is given, the same pass sets it to
+// that product with X ∘ X, for the first `squares->rows()` columns of `left`.
+Matrix combine_rows(const Design& x, ConstView left, Matrix* squares = nullptr);
 
 // What a scan does with each block of rows. `values` holds those rows of X coefficients.
 using BlockVisitor = FunctionRef<void(Index part, Indices rows, MatrixView values)>;

@@ -57,8 +57,12 @@ EIGEN_ALWAYS_INLINE void scatter_line(const SparseLines& lines, Index line, cons
   }
   for (; c < dense.cols; ++c) {
     const double factor = factors[c];
-    for (Index k = first; k < last; ++k)
+    const auto add = [&](Index k) {
       row(k)[c] = multiply_add(factor, entry<Squared>(values, k), row(k)[c]);
+    };
+    Index k = first;
+    for (; k + 3 < last; k += 4) add(k), add(k + 1), add(k + 2), add(k + 3);
+    for (; k < last; ++k) add(k);
   }
 }
 

@@ -47,7 +47,13 @@ EIGEN_ALWAYS_INLINE void for_each_piece(Index count, Body body) {
 
 template <class T>
 EIGEN_ALWAYS_INLINE void copy_values(T* to, const T* from, Index count) {
-  for_each_piece<T>(count, [=](auto at) { at.store(to, at(from)); });
+  if (count < kLanes<T>) {
+    for (Index j = 0; j < count; ++j) to[j] = from[j];
+    return;
+  }
+  const Index last = count - kLanes<T>;  // Overlaps the register before it.
+  for (Index j = 0; j < last; j += kLanes<T>) Pack<T>::load(from + j).store(to + j);
+  Pack<T>::load(from + last).store(to + last);
 }
 
 template <class T>

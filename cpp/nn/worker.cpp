@@ -95,7 +95,8 @@ void Worker<T>::load(const Design& source, Indices rows, const Scaling* scaling,
       T* __restrict to = out + (first + i) * width;
       const double* __restrict from = &staged(i, 0);
       if (scaling) {
-        const double *centre = scaling->centre.data(), *factor = scaling->factor.data();
+        const double* __restrict centre = scaling->centre.data(), * __restrict factor =
+                                                                      scaling->factor.data();
         for (Index j = 0; j < width; ++j) to[j] = T((from[j] - centre[j]) * factor[j]);
       } else {
         std::copy_n(from, width, to);

@@ -44,7 +44,7 @@ Evaluation FirthLoss::evaluate(const Vector& theta) {
     }
   });
   if (shape().intercept) result.slopes[0] += pulls.sum();
-  result.slopes.tail(x.cols()) += transposed_times(x, pulls).col(0);
+  result.slopes.tail(x.cols()) += combine_rows(x, pulls).row(0);
   return result;
 }
 

@@ -51,9 +51,10 @@ void Newton::choose_step(const Penalty& penalty) {
 }
 
 double Newton::coefficient_tolerance() const {
-  const bool digits_are_cheap = (smooth_ && forms_hessian_) || shape_.entries < kSmallProblem;
+  const bool digits_are_cheap =
+      shape_.entries < kSmallProblem * (smooth_ && forms_hessian_ ? 100 : 1);
   return (digits_are_cheap ? std::clamp(shape_.entries / kSmallProblem, 1e-2, 1.0)
-                           : kCoefficientTolerance) *
+                           : kCoefficientTolerance / (smooth_ && forms_hessian_ ? 2 : 1)) *
          std::max(limits_.tolerance, 1e-12);
 }
 
@@ -179,10 +180,11 @@ Newton::Proposal Newton::next_proposal(const Penalty& penalty, const Progress& p
   if (fresh_ || next.last || progress.gain == kInfinity) return next;
   rent_ += std::clamp(
       1 - std::log(progress.contraction(next, allowed)) / std::log(kGoodContraction), 0.0, 1.0);
-  if (rent_ < step_->refresh_cost() / 3) return next;
   // If the objective has hardly moved since the last Hessian, its sample was at fault, not its age.
-  refresh(std::abs(current_.loss - loss_at_refresh_) < 3e-3 * current_.loss ? Effort::more
-                                                                            : Effort::same);
+  const bool moved = std::abs(current_.loss - loss_at_refresh_) > 3e-3 * current_.loss;
+  const Effort effort = moved ? Effort::same : Effort::more;
+  if (rent_ < step_->refresh_cost(effort) / 3) return next;
+  refresh(effort);
   return judged(propose(penalty, accuracy));
 }
 
@@ -213,7 +215,8 @@ Report Newton::minimize(const Penalty& penalty, Vector& theta, double loose) {
     const bool creeps = progress.straggling(null_loss_) && next.gain > 0.05 * progress.gain;
     const Index creeping = creeps ? progress.creeping + 1 : 0;
     const bool best_hessian = fresh_ && step_->trustworthy();
-    const bool at_rounding = best_hessian && next.gain < 1e-20 * std::abs(current_.loss) + 1e-28 * null_loss_;
+    const bool at_rounding =
+        best_hessian && next.gain < 1e-20 * std::abs(current_.loss) + 1e-28 * null_loss_;
     const bool certain = current_.loss < 1e-8 * null_loss_;
     if (likelihood_.is_log_loss() &&
         (certain || creeping >= 4 || (at_rounding && next.size > kLargeStep))) {

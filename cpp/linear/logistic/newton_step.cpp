@@ -51,9 +51,8 @@ class HessianStep : public NewtonStep {
   }
 
   void refresh(Effort effort) override {
-    if (effort == Effort::more)
-      request_.rows = 8 * request_.rows < shape_.rows ? 4 * request_.rows : shape_.rows;
-    if (effort == Effort::thorough) request_ = {shape_.rows, Precision::standard};
+    request_.rows = rows_for(effort);
+    if (effort == Effort::thorough) request_.precision = Precision::standard;
     hessian_ = likelihood_.hessian(request_);
     curvature_ = hessian_.diagonal();
     // A sample that missed a rare feature would hold its coefficient still.
@@ -64,13 +63,21 @@ class HessianStep : public NewtonStep {
     }
     start_over();
   }
-  double refresh_cost() const override { return hessian_cost(shape_, request_.rows); }
+  double refresh_cost(Effort effort) const override {
+    return hessian_cost(shape_, rows_for(effort));
+  }
   bool trustworthy() const override {
     return request_.rows == shape_.rows && request_.precision == Precision::standard;
   }
 
  protected:
   virtual void start_over() = 0;
+
+  Index rows_for(Effort effort) const {
+    if (effort == Effort::same) return request_.rows;
+    return effort == Effort::more && 8 * request_.rows < shape_.rows ? 4 * request_.rows
+                                                                     : shape_.rows;
+  }
 
   Likelihood& likelihood_;
   Likelihood::Shape shape_;
@@ -192,7 +199,6 @@ class ColumnStep final : public NewtonStep {
     model_ = loss_.quadratic();
     curvature_ = model_->curvature();
   }
-  double refresh_cost() const override { return 0; }
 
   Vector direction(const Penalty& penalty, const Vector& theta, const Vector&,
                    double accuracy) override {
@@ -212,8 +218,9 @@ class IterativeStep final : public NewtonStep {
 
   void refresh(Effort) override {
     const Matrix weights = loss_.curvatures();
-    Matrix squares(0, shape_.outputs);
-    const Matrix sums = transposed_times(loss_.x(), weights, &squares);
+    Matrix squares(shape_.outputs, 0);
+    const Matrix sums = combine_rows(loss_.x(), weights, &squares).transpose();
+    squares.transposeInPlace();
     totals_ = weights.colwise().sum().array().max(1e-300);
     require_in_range(loss_.x(), Array::Zero(shape_.features),
                      squares.rowwise().sum().array().max(1e-250), 1);
@@ -235,7 +242,6 @@ class IterativeStep final : public NewtonStep {
           weighted_gram(loss_.x(), loss_.x().all_rows(), mean_weights.data(), Precision::standard);
     }
   }
-  double refresh_cost() const override { return 0; }
 
   Vector direction(const Penalty& penalty, const Vector& theta, const Vector& slopes,
                    double accuracy) override {

@@ -16,7 +16,7 @@ class NewtonStep {
   // Takes the Hessian at the θ that was evaluated last.
   virtual void refresh(Effort effort) = 0;
   // What that costs, in evaluations. Zero if every direction needs it.
-  virtual double refresh_cost() const = 0;
+  virtual double refresh_cost(Effort) const { return 0; }
   // Whether the last refresh was as good as a thorough one.
   virtual bool trustworthy() const { return true; }
 

@@ -15,7 +15,7 @@ constexpr double kForbidding = 1e300;
 // An outside feature may exceed its L1 weight by this share, which the gap is charged for.
 constexpr double kExcessAllowed = 1e-7;
 // Features this near to entering join the working set. Too few cost a pass; too many, Gram rows.
-constexpr double kNearEntry = 0.8;
+constexpr double kNearEntry = 0.94;
 constexpr Index kSpareSlots = 100;
 
 }  // namespace
@@ -32,6 +32,7 @@ Path::Path(std::unique_ptr<PathLoss> loss, const PenaltyShape& shape, Vector off
   const Array factors = shape.factors.size() ? shape.factors : Array::Ones(features);
   l1_ = shape.l1_ratio * factors, l2_ = (1 - shape.l1_ratio) * factors;
   if (shape.standardize) l1_ *= standard_units(variance).sqrt(), l2_ *= standard_units(variance);
+  inverse_l1_ = (l1_ > 0).select(1 / l1_, 0);
   theta_.setZero((1 + features) * outputs_);
   theta_.head(outputs_) = loss_->null_intercepts();
 }
@@ -39,6 +40,7 @@ Path::Path(std::unique_ptr<PathLoss> loss, const PenaltyShape& shape, Vector off
 void Path::screen(const Design& x, Array means, Array spread, ConstView slopes) {
   working_set_.emplace(x, std::move(means));
   spread_ = std::move(spread);
+  inverse_l1_ *= (spread_ > 0).cast<double>();
   theta_.conservativeResize(outputs_);
   pressure_ = pressures(slopes);
   IndexList always;
@@ -88,18 +90,21 @@ Penalty Path::penalty_at(double alpha) const {
 Array Path::pressures(ConstView slopes) const {
   Array result = Array::Zero(l1_.size());
   for (Index k = 0; k < outputs_; ++k) {
-    for (Index j = 0; j < result.size(); ++j) {
-      result[j] = std::max(result[j], positive_ ? slopes(j, k) : std::abs(slopes(j, k)));
+    if (positive_) {
+      result = result.max(slopes.row(k) * inverse_l1_);
+    } else {
+      result = result.max(slopes.row(k).abs() * inverse_l1_);
     }
   }
-  if (screened()) result *= (spread_ > 0).cast<double>();
-  return (l1_ > 0).select(result / l1_, 0);
+  return result;
 }
 
 double Path::entry_penalty() {
   if (screened()) return pressure_.maxCoeff();
   const Vector slopes = loss_->slopes();
-  return pressures({slopes.data() + outputs_, l1_.size(), outputs_}).maxCoeff();
+  const Matrix by_output =
+      Eigen::Map<const Matrix>(slopes.data() + outputs_, l1_.size(), outputs_).transpose();
+  return pressures(by_output).maxCoeff();
 }
 
 void Path::record(const Proposal& proposal) {
@@ -176,7 +181,7 @@ void Path::choose_working_set() {
     // After a few setbacks the set only grows, so that the search must end.
     if (zero && l1_[j] > 0 && keenness[j] <= kNearEntry && setbacks_ < 8) vacant.push_back(slot);
   }
-  const Index room = kSpareSlots + (setbacks_ > 0 ? active : active / 2);
+  const Index room = kSpareSlots + active * 3 / 4;
   if (std::ssize(entering) > room) {
     std::nth_element(
         entering.begin(), entering.begin() + room, entering.end(),
@@ -216,14 +221,14 @@ void Path::review(ConstView slopes) {
   if (null_norm_ == 0)
     null_norm_ = (spread_ > 0).select(pressure_ * l1_ / spread_.sqrt(), 0).maxCoeff();
   // Slopes within rounding of zero must not call features in when the penalty is zero.
-  Array rounding = (l1_ > 0).select(64 * kEpsilon * null_norm_ * spread_.sqrt() / l1_, 0);
+  Array rounding = 64 * kEpsilon * null_norm_ * spread_.sqrt() * inverse_l1_;
   for (const Index j : working_set_->features()) rounding[j] = kInfinity;
 
   Array earlier;
   outlook_.setZero(l1_.size());
   for (Index k = 0; k < count; ++k) {
     const double alpha = alphas_[first + k];
-    Array pressure = pressures(slopes.col_range(k * outputs_, outputs_));
+    Array pressure = pressures(slopes.row_range(k * outputs_, outputs_));
     const double excess = std::max((pressure - rounding).maxCoeff() - alpha, 0.0);
     Proposal& proposal = proposals_[k];
     const bool clear = excess <= kExcessAllowed * alpha || !proposal.report.converged;

@@ -33,7 +33,8 @@ class Path {
   Path(std::unique_ptr<PathLoss> loss, const PenaltyShape& shape, Vector offsets,
        const Array& variance);
 
-  // `spread` is each feature's mean square as the loss sees it, and `slopes` are the null model's.
+  // `spread` is each feature's mean square as the loss sees it, and `slopes`, here and below, have
+  // a row for each output. These are the null model's.
   void screen(const Design& x, Array means, Array spread, ConstView slopes);
   bool screened() const { return working_set_.has_value(); }
   const PathLoss& loss() const { return *loss_; }
@@ -76,7 +77,7 @@ class Path {
 
   std::unique_ptr<PathLoss> loss_;
   Index outputs_;
-  Array l1_, l2_;  // Of each feature, at a penalty of 1.
+  Array l1_, l2_, inverse_l1_;  // Of each feature, at a penalty of 1.
   bool positive_;
   Vector offsets_, theta_, alphas_;
   Index next_ = 0;

@@ -26,25 +26,26 @@ PathDriver::PathDriver(std::vector<Dataset> weightings,
   x.sparse_columns();  // The working sets will need them, and products are quicker with them.
   const Index folds = std::ssize(weightings_), count = std::ssize(losses),
               outputs = losses[0]->outputs();
-  Matrix right = zeros(x.rows(), padded<double>(folds + count * outputs)),
-         squares(0, padded<double>(folds));
+  Matrix right = zeros(x.rows(), x.sparse() ? padded<double>(folds + count * outputs)
+                                            : folds + count * outputs),
+         squares(folds, 0);
   for (Index fold = 0; fold < folds; ++fold) right.col(fold) = weightings_[fold].weight_vector();
   for (Index k = 0; k < count; ++k) {
     auto residuals = right.middleCols(folds + k * outputs, outputs);
     residuals.rowwise() = losses[k]->null_intercepts().transpose();
     losses[k]->to_residuals(residuals);
   }
-  const Matrix sums = transposed_times(x, right, &squares);
+  const Matrix sums = combine_rows(x, right, &squares);
 
   paths_.reserve(count);
   for (Index k = 0; k < count; ++k) {
     const Dataset& data = weightings_[owners[k]];
-    const ColumnSummary columns(x, sums.col(owners[k]), squares.col(owners[k]),
+    const ColumnSummary columns(x, sums.row(owners[k]), squares.row(owners[k]),
                                 data.total_weight());
     Path& path = paths_.emplace_back(std::move(losses[k]), shapes[k], x.shift(), columns.variance);
     path.screen(x, columns.mean * double(data.fit_intercept()),
                 columns.spread(data.fit_intercept()),
-                sums.middleCols(folds + k * outputs, outputs));
+                sums.middleRows(folds + k * outputs, outputs));
   }
 }
 
@@ -74,10 +75,13 @@ void PathDriver::take_turn(const IndexList& unfinished) {
   const auto own = [&](auto all, Index k) {
     return all.col_range(starts[k], starts[k + 1] - starts[k]);
   };
-  Matrix residuals = zeros(x.rows(), starts.back() == 1 ? 1 : padded<double>(starts.back()));
+  Matrix residuals = zeros(
+      x.rows(), x.sparse() && starts.back() > 2 ? padded<double>(starts.back()) : starts.back());
   for_each(chosen, [&](Index k) { paths_[chosen[k]].propose(own(MatrixView(residuals), k)); });
-  const Matrix slopes = transposed_times(x, residuals);
-  for_each(chosen, [&](Index k) { paths_[chosen[k]].review(own(ConstView(slopes), k)); });
+  const Matrix slopes = combine_rows(x, residuals);
+  for_each(chosen, [&](Index k) {
+    paths_[chosen[k]].review(own(ConstView(slopes).transposed(), k).transposed());
+  });
 }
 
 std::vector<PathPoints> PathDriver::advance(const Matrix& alphas) {

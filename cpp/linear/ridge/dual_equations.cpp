@@ -123,12 +123,12 @@ void DualEquations::centre_weighted(PreciseMatrix& values) const {
 }
 
 // multipliersᵀ X. Columns in large units cancel here, so it keeps the precision of the solve.
-PreciseMatrix DualEquations::combine_rows(const PreciseMatrix& multipliers) const {
+PreciseMatrix DualEquations::coefficients(const PreciseMatrix& multipliers) const {
   const Design& x = data_.x(precision_);
   if (precision_ != Precision::extended) {
     Matrix all_rows = zeros(x.rows(), multipliers.cols());
     for (Index i = 0; i < multipliers.rows(); ++i) all_rows.row(rows_[i]) = multipliers.hi.row(i);
-    return PreciseMatrix(transposed_times(x, all_rows).transpose());
+    return PreciseMatrix(combine_rows(x, all_rows));
   }
   PreciseMatrix result(multipliers.cols(), x.cols());
   parallel_slices(x.cols(), 4 * x.entries(), [&](Indices cols) {
@@ -177,7 +177,7 @@ std::optional<NormalEquations::Solution> DualEquations::solve(const Vector& alph
   solution.rank -= data_.fit_intercept();
   for (Index i = 0; i < count; ++i) multipliers.set(i, models, shares_(0, i));
 
-  const PreciseMatrix combined = combine_rows(multipliers);
+  const PreciseMatrix combined = coefficients(multipliers);
   const Vector means = combined.hi.row(models).transpose() + data_.x(precision_).shift();
   const Vector target_means = target_means_.hi.row(0).transpose() + data_.y(precision_).shift();
   solution.coef = combined.hi.topRows(models) / unit * column_weights_.matrix().asDiagonal();

@@ -30,7 +30,7 @@ class DualEquations {
   Products row_products(const Array& column_weights) const;
   PreciseMatrix solve_unpenalised(PreciseMatrix targets, Index& rank) const;
   void centre_weighted(PreciseMatrix& values) const;
-  PreciseMatrix combine_rows(const PreciseMatrix& multipliers) const;
+  PreciseMatrix coefficients(const PreciseMatrix& multipliers) const;
 
   const Dataset& data_;
   Precision precision_;

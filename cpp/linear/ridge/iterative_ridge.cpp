@@ -93,7 +93,7 @@ IterativeFits iterative_ridge(const Dataset& data, const Vector& alphas, bool st
   Vector y_means = Vector::Zero(targets);
   if (data.fit_intercept()) y_means = y.transpose() * weights / weights.sum();
   y = weights.asDiagonal() * (y.rowwise() - y_means.transpose());
-  const Matrix right_sides = transposed_times(data.x(), y);
+  const Matrix right_sides = combine_rows(data.x(), y);
   const Vector x_means = solver.means() + data.x().shift();
   y_means += data.y().shift();
 
@@ -107,11 +107,11 @@ IterativeFits iterative_ridge(const Dataset& data, const Vector& alphas, bool st
       const bool preconditioned = unique || alphas[k] > 0;
       if (!preconditioned) coef.setZero();
       const double error =
-          solver.solve(alphas[k], right_sides.col(t), coef, fits.iterations, preconditioned);
+          solver.solve(alphas[k], right_sides.row(t), coef, fits.iterations, preconditioned);
       fits.error = std::max(fits.error, error);
       if (error > tolerance && give_up) return fits;
       if (error > tolerance && !preconditioned) {
-        solver.solve(0, right_sides.col(t), coef, fits.iterations);  // At least reach the optimum.
+        solver.solve(0, right_sides.row(t), coef, fits.iterations);  // At least reach the optimum.
       }
       fits.coef.row(k * targets + t) = coef;
       fits.intercept[k * targets + t] = y_means[t] - x_means.dot(coef);
