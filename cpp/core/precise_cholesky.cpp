@@ -112,7 +112,7 @@ PreciseMatrix PreciseCholesky::null_vectors() const {
     for (Index k = 0; k < rank_; ++k) {
       // A term within the column's own noise is no part of the dependence. Kept, it would let the
       // minimum norm trade the coefficient of a column in tiny units for that noise.
-      const double effect = square(combinations.hi(k, d) * upper_.hi(k, k));
+      const double effect = square(combinations.hi(k, d)) * diagonal_[order_[k]];
       if (effect > floors_[dependent]) vectors.set(d, order_[k], -combinations(k, d));
     }
   }

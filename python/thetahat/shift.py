@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._base import Estimator
 from thetahat._permutation import MEAN, RELATED_COLUMNS, SPREAD, compare
 from thetahat._types import Data, Floats
@@ -142,6 +142,7 @@ class ShiftDetector(Estimator):
     def fit(self, X: Data, y: Data = None) -> Self:
         """Keep the moments of X and a sample of its rows. `y` is ignored."""
         _, max_rows = self._settings()
+        _dask.refuse("ShiftDetector", X)
         features, matrix = Features.learn(X, keep_unused=True)
         if matrix.shape[0] < 2:
             raise ValueError("ShiftDetector needs at least 2 training rows, but got n_samples=1.")

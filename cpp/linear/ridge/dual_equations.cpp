@@ -11,7 +11,7 @@
 namespace thetahat {
 
 DualEquations::DualEquations(const Dataset& data, bool standardize, bool unpenalised,
-                             Precision precision)
+                             double largest_alpha, Precision precision)
     : data_(data), precision_(precision) {
   for (Index i = 0; i < data.rows(); ++i) {
     if (data.weight(i) > 0) rows_.push_back(i);
@@ -32,6 +32,8 @@ DualEquations::DualEquations(const Dataset& data, bool standardize, bool unpenal
   if (standardize || unpenalised) {
     column_weights_ *= (columns.spread(data.fit_intercept()) > 0).cast<double>();
   }
+  limit_dominant_columns(columns.weight * columns.spread(data.fit_intercept()) * column_weights_,
+                         largest_alpha);
   column_noise_ = columns.noise * (column_weights_ > 0).cast<double>();
 
   targets_ = PreciseMatrix(data.read_targets(precision)).select_rows(rows_);
@@ -44,6 +46,22 @@ DualEquations::DualEquations(const Dataset& data, bool standardize, bool unpenal
   gram_ = std::move(products.gram);
   rounding_ = std::move(products.rounding);
   intercept_eigenvalue_ = products.intercept_eigenvalue;
+}
+
+// A column in huge units would drown the others in the rows' products, even in double-double. Its
+// penalty is nothing beside theirs, and stays so when the column is scaled down to a safe lead.
+void DualEquations::limit_dominant_columns(const Array& squares, double alpha) {
+  constexpr double kSafeLead = 1e14, kUsableLead = 1e23;
+  std::vector<double> sizes(squares.begin(), squares.end());
+  std::erase(sizes, 0.0);
+  if (sizes.empty()) return;
+  // The largest columns, one for each row, are those that the fit rests on.
+  const auto last_needed = sizes.begin() + std::min(sizes.size(), rows_.size()) - 1;
+  std::nth_element(sizes.begin(), last_needed, sizes.end(), std::greater());
+  const double ceiling = kSafeLead * std::max(*last_needed, alpha);
+  column_weights_ *= (squares > ceiling).select(ceiling / squares, 1);
+  const double drowned = std::min(squares.maxCoeff(), ceiling) / kUsableLead;
+  smallest_alpha_ = *last_needed >= drowned ? 0 : std::min(drowned, alpha);
 }
 
 DualEquations::Products DualEquations::row_products(const Array& column_weights) const {

@@ -10,7 +10,11 @@ namespace thetahat {
 class DualEquations {
  public:
   // `data` must outlive this. Without `unpenalised`, every alpha must be positive.
-  DualEquations(const Dataset& data, bool standardize, bool unpenalised, Precision precision);
+  DualEquations(const Dataset& data, bool standardize, bool unpenalised, double largest_alpha,
+                Precision precision);
+
+  // Whether a smaller alpha can be solved for too. It can, unless the columns' units lie far apart.
+  bool covers(double alpha) const { return alpha >= smallest_alpha_; }
 
   std::optional<NormalEquations::Solution> solve(const Vector& alphas) const;
 
@@ -27,6 +31,7 @@ class DualEquations {
     Array rounding;
     double intercept_eigenvalue = 0;
   };
+  void limit_dominant_columns(const Array& squares, double alpha);
   Products row_products(const Array& column_weights) const;
   PreciseMatrix solve_unpenalised(PreciseMatrix targets, Index& rank) const;
   void centre_weighted(PreciseMatrix& values) const;
@@ -39,7 +44,7 @@ class DualEquations {
   PreciseMatrix shares_;  // One row: each weight as a share of their total.
   PreciseMatrix targets_, target_means_, gram_;
   Array rounding_;
-  double intercept_eigenvalue_ = 0;
+  double intercept_eigenvalue_ = 0, smallest_alpha_ = 0;
 };
 
 }  // namespace thetahat

@@ -218,7 +218,8 @@ LeaveOneOut leave_one_out(const Dataset& data, Moments* moments, const Vector& a
   for (Index first = 0, last = 0; first < count;) {
     while (last < count && alphas[last] * RidgeFamily::kSpan >= alphas[first]) ++last;
     const Vector family = alphas.segment(first, last - first);
-    if (!moments && !dual) dual.emplace(data, standardize, false, precision);
+    if (!moments && !(dual && dual->covers(family.minCoeff())))
+      dual.emplace(data, standardize, false, family[0], precision);
     const RidgeOptions options{data.fit_intercept(), standardize, precision == Precision::extended};
     if (moments ? tally_primal(data, *moments, options, family, {first, last - first}, result)
                 : tally_dual(data, *dual, family, {first, last - first}, result)) {

@@ -19,6 +19,21 @@ RidgeFits from_solution(NormalEquations::Solution solution, std::shared_ptr<Mome
   return {std::move(solution), rank, 0, 0, std::move(moments)};
 }
 
+std::optional<NormalEquations::Solution> dual_ridge(const Dataset& data, const Vector& alphas,
+                                                    bool standardize, Precision precision) {
+  const DualEquations equations(data, standardize, (alphas.array() == 0).any(), alphas.maxCoeff(),
+                                precision);
+  if (equations.covers(alphas.minCoeff())) return equations.solve(alphas);
+  const Index half = alphas.size() / 2;
+  const auto first = dual_ridge(data, alphas.head(half), standardize, precision);
+  const auto second = dual_ridge(data, alphas.tail(alphas.size() - half), standardize, precision);
+  if (!first || !second) return std::nullopt;
+  NormalEquations::Solution both{{alphas.size() * data.targets(), data.features()}, second->rank};
+  both.coef << first->coef, second->coef;
+  both.intercept << first->intercept, second->intercept;
+  return both;
+}
+
 RidgeFits direct_ridge(const Dataset& data, const Vector& alphas, bool standardize) {
   // Least squares is left out, since its standard errors need the moments in full precision.
   if (alphas.size() == 1 && alphas[0] > 0 && !standardize && !data.x().sparse() &&
@@ -37,8 +52,7 @@ RidgeFits direct_ridge(const Dataset& data, const Vector& alphas, bool standardi
         return from_solution(std::move(*solution), std::move(moments));
       }
     } else {
-      const DualEquations equations(data, standardize, (alphas.array() == 0).any(), precision);
-      if (auto solution = equations.solve(alphas))
+      if (auto solution = dual_ridge(data, alphas, standardize, precision))
         return from_solution(std::move(*solution), nullptr);
     }
   }
