@@ -41,6 +41,11 @@ def test_the_code_blocks_of_a_page_run_in_order(page):
         exec(compile(block, f"{page.name}, block {number}", "exec"), names)
 
 
+def test_the_api_reference_is_up_to_date():
+    page = runpy.run_path(str(REPOSITORY / "docs" / "make_api.py"))["page"]()
+    assert (REPOSITORY / "docs" / "api.md").read_text("utf-8") == page
+
+
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_runs_and_reports(example, capsys):
     runpy.run_path(str(example), run_name="__main__")
