@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
-from sys import _getframe
+from sys import _getframe, float_info
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,12 +25,18 @@ def number(
     name: str, value: Any, low: float = 0, high: float = math.inf, *, ends: str = "[)"
 ) -> float:
     """`value` as a float. `ends` says which ends of the interval belong to it."""
-    if (type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))) and (
+    if (type(value) is float or _fits_a_float(value)) and (
         (float(value) >= low if ends[0] == "[" else float(value) > low)
         and (value <= high if ends[1] == "]" else value < high)
     ):
         return float(value)
     raise refuse(name, f"a number in {ends[0]}{low}, {high}{ends[1]}", value)
+
+
+def _fits_a_float(value: Any) -> bool:
+    if isinstance(value, int):
+        return not isinstance(value, bool) and abs(value) <= float_info.max
+    return isinstance(value, Real)
 
 
 def positive(name: str, value: Any) -> float:

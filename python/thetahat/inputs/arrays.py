@@ -107,7 +107,7 @@ def _read_sparse(X: Data) -> _native.Design:
         raise ValueError(f"X must have at least one row and one column, but has shape {X.shape}.")
     _refuse_unless_real(X, "X")
     if X.format not in ("csr", "csc"):
-        X = X.tocsr()
+        X = _rebuilt(X).tocsr()
     values = X.data if X.data.dtype in _FLOATS else X.data.astype(np.float64)
     starts, positions, values = (
         np.require(a, requirements=("C", "A")) for a in (X.indptr, X.indices, values)
@@ -115,3 +115,18 @@ def _read_sparse(X: Data) -> _native.Design:
     return _native.sparse_design(
         X.shape[0], X.shape[1], X.format == "csr", starts, positions, values
     )
+
+
+def _rebuilt(X: Data) -> Data:
+    """SciPy checks indices when it builds a matrix, but trusts them when it converts one."""
+    try:
+        if X.format == "coo":
+            return sparse.coo_array((X.data, (X.row, X.col)), shape=X.shape)
+        if X.format == "bsr":
+            X = sparse.bsr_array((X.data, X.indices, X.indptr), shape=X.shape)
+            X.check_format(full_check=True)
+            if (np.diff(X.indptr.astype(np.int64)) < 0).any():
+                raise ValueError("its indptr falls")
+    except ValueError as error:
+        raise ValueError(f"The sparse matrix is damaged: {error}. Build it again.") from None
+    return X

@@ -10,6 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from thetahat import _checks
 from thetahat._types import Data, Floats
+from thetahat.inputs.arrays import as_design, read_matrix
 from thetahat.inputs.targets import require_rows, require_target
 
 
@@ -98,7 +99,7 @@ def _label_array(y: Data) -> NDArray[Any]:
         require_target(y)
         if np.ma.is_masked(y):
             raise _missing(int(np.argwhere(y.mask)[0, 0]), "a masked value")
-        y = y.toarray() if sparse.issparse(y) else y
+        y = _dense_labels(y) if sparse.issparse(y) else y
         # NumPy would turn a NaN among strings into the class "nan".
         mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
         y = np.asarray(y, dtype=object if mixed else None)
@@ -111,6 +112,12 @@ def _label_array(y: Data) -> NDArray[Any]:
     if y.ndim not in (1, 2) or y.size == 0:
         raise ValueError(f"y should be a 1d array of labels, but has shape {y.shape}.")
     return y  # type: ignore[no-any-return]
+
+
+def _dense_labels(y: Data) -> NDArray[Any]:
+    """By way of the kernels, which check the indices that SciPy would trust."""
+    table = as_design(read_matrix(y if y.ndim == 2 else y.reshape(-1, 1))).read()
+    return table.astype(y.dtype).reshape(y.shape)
 
 
 def _encode(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
