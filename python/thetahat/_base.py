@@ -1,6 +1,7 @@
 """What all estimators share."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError, UndefinedMetricWarning
 from sklearn.utils import Tags
 
-from thetahat import _checks, _native, plots
+from thetahat import _checks, _dask, _native, plots
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features, Matrix, read_targets, read_weights, require_same_order
+
+_Result = TypeVar("_Result")
 
 
 class Estimator(BaseEstimator):
@@ -48,7 +51,14 @@ class Estimator(BaseEstimator):
     def _read(self, X: Data) -> Matrix:
         """New data, checked against the columns seen in fitting."""
         self._require_fitted()
+        if type(X) is not np.ndarray:
+            _dask.refuse("This method", X)
         return self._features.read(X, self)
+
+    def _lazily(self, method: Callable[[Data], _Result], X: Data) -> _Result:
+        """A Dask array of what one of this model's methods gives for the rows of X."""
+        self._require_fitted()
+        return _dask.map_rows(method, self._features, X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -61,6 +71,7 @@ class Regressor(RegressorMixin):
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The coefficient of determination, R², averaged over the targets."""
+        _dask.refuse("score", X, y, sample_weight)
         require_same_order(X, y=y, sample_weight=sample_weight)
         predicted = np.asarray(self.predict(X))
         rows = len(predicted)
@@ -68,6 +79,7 @@ class Regressor(RegressorMixin):
 
     def plot_residuals(self, X: Data, y: Data, ax: plots.Axes = None) -> plots.Axes:
         """Draw y less the prediction, against the prediction."""
+        _dask.refuse("plot_residuals", X, y)
         require_same_order(X, y=y)
         predicted = np.asarray(self.predict(X))
         observed = read_targets(y, len(predicted))
@@ -81,7 +93,7 @@ class Regressor(RegressorMixin):
         return tags
 
 
-class Classifier(ClassifierMixin):
+class Classifier(ClassifierMixin, Estimator):
     """Predictions from a model's logits: one column for two classes, else one for each."""
 
     classes_: NDArray[Any]
@@ -92,6 +104,7 @@ class Classifier(ClassifierMixin):
 
     def _stream_classes(self, classes: Data) -> Data:
         """All the classes of a stream, given the `classes` argument of `partial_fit`."""
+        _dask.refuse("classes", classes)
         if self.class_weight == "balanced":
             raise ValueError(
                 "class_weight 'balanced' is not supported for partial_fit, as one batch can't tell "
@@ -109,6 +122,8 @@ class Classifier(ClassifierMixin):
 
     def predict(self, X: Data) -> NDArray[Any]:
         """The likeliest class of each row, or for several labels a matrix of 0 and 1."""
+        if _dask.is_lazy(X):
+            return self._lazily(self.predict, X)
         return self._decide(self._logits(X))
 
     def _decide(self, logits: Floats) -> NDArray[Any]:
@@ -120,10 +135,14 @@ class Classifier(ClassifierMixin):
 
     def predict_proba(self, X: Data) -> Floats:
         """The probability of each class in `classes_`, or of each label."""
+        if _dask.is_lazy(X):
+            return self._lazily(self.predict_proba, X)
         return self._probabilities(self._logits(X), logarithms=False)
 
     def predict_log_proba(self, X: Data) -> Floats:
         """The logarithms of `predict_proba`, finite even where that rounds to zero."""
+        if _dask.is_lazy(X):
+            return self._lazily(self.predict_log_proba, X)
         return self._probabilities(self._logits(X), logarithms=True)
 
     def _probabilities(self, logits: Floats, *, logarithms: bool) -> Floats:
@@ -133,6 +152,7 @@ class Classifier(ClassifierMixin):
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The share of rows that are predicted correctly, in all their labels."""
+        _dask.refuse("score", X, y, sample_weight)
         require_same_order(X, y=y, sample_weight=sample_weight)
         return float(super().score(X, y, sample_weight))
 

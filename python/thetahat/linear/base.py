@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._base import Classifier, Regressor
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features, Matrix, read_targets, read_weights, require_same_order
@@ -41,6 +41,10 @@ class Training(NamedTuple):
         return cls(features, matrix, targets, weights, data)
 
     @property
+    def y_dimensions(self) -> int:
+        return self.y.ndim
+
+    @property
     def weighted_rows(self) -> int:
         """The rows that have weight."""
         return self.data.rows if self.weights is None else int(np.count_nonzero(self.weights))
@@ -72,12 +76,16 @@ class LinearModel(Reporting):
 class LinearRegressor(Regressor, LinearModel):
     def predict(self, X: Data) -> Floats:
         """The predicted target of each row, with a column for each target if there are several."""
+        if _dask.is_lazy(X):
+            return self._lazily(self.predict, X)
         return self._output(X)
 
 
 class LinearClassifier(Classifier, LinearModel):
     def decision_function(self, X: Data) -> Floats:
         """The log odds of the second class, or with more classes a logit for each."""
+        if _dask.is_lazy(X):
+            return self._lazily(self.decision_function, X)
         logits = self._output(X)
         return logits[:, 0] if logits.shape[1] == 1 else logits
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._stopping import draw_seed
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features, as_design
@@ -88,6 +88,8 @@ class BayesianRidge(StreamingRegressor):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
+        if _dask.is_lazy(X, y, sample_weight):
+            return self._fit_cluster(X, y, sample_weight)
         training = Training.read(X, self._target(y), sample_weight, self.fit_intercept)
         features, data = training.features, training.data
         self._check_for_moments(features, data.targets)
@@ -107,7 +109,7 @@ class BayesianRidge(StreamingRegressor):
         """
         if _checks.flag("return_std", return_std):
             return self._mean_and_deviation(X, noisy=True)
-        return self._output(X)
+        return super().predict(X)
 
     def predict_interval(
         self, X: Data, level: float = 0.95, kind: str = "prediction"

@@ -1,6 +1,7 @@
 """The state and the step sizes of stochastic gradient descent."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from thetahat import _checks, _native
-from thetahat._types import Floats, Integers
-from thetahat.inputs import Matrix, target_moments
+from thetahat._types import Data, Floats, Integers
+from thetahat.inputs import Labels, Matrix, read_targets, target_moments
 
 _KINDS = ("auto", "constant", "optimal", "invscaling", "adaptive")
 # The automatic step holds for this many steps a feature, then falls as one over a square root.
@@ -38,7 +39,8 @@ class Schedule(NamedTuple):
         eta0 = 0.01 if given["eta0"] is None else _checks.positive("eta0", given["eta0"])
         penalty = _checks.choice("penalty", given["penalty"], ("l2", "l1", "elasticnet", None))
         alpha = (_checks.positive if kind == "optimal" else _checks.number)("alpha", given["alpha"])
-        mixed = _checks.fraction("l1_ratio", given["l1_ratio"])
+        unused = given["l1_ratio"] is None and penalty != "elasticnet"
+        mixed = 0.0 if unused else _checks.fraction("l1_ratio", given["l1_ratio"])
         ratio = mixed if penalty == "elasticnet" else float(penalty == "l1")
         strength = 0 if penalty is None else alpha
         average = given["average"]
@@ -104,7 +106,7 @@ class Descent:
 
     def learn_scales(self, epochs: "Epochs") -> None:
         """The coefficients are kept in the user's units, so the scales can go on changing."""
-        mean, variance = epochs.outputs[0].mean_and_variance()
+        mean, variance = epochs.mean_and_variance()
         self.weight, self.rows = self.weight + epochs.weight, self.rows + epochs.rows
         share, gap = epochs.weight / self.weight, mean - self.mean
         self.variance += share * (variance - self.variance) + share * (1 - share) * gap**2
@@ -125,6 +127,12 @@ class Descent:
         return values[:, :-1].copy(), values[:, -1].copy()
 
 
+def positive_codes(labels: Labels) -> Floats:
+    """For each output, the code that it tells from the rest."""
+    each_class = len(labels.classes) > 2 and not labels.multilabel
+    return np.arange(float(labels.outputs)) if each_class else np.ones(labels.outputs)
+
+
 class Epochs:
     """Passes over one set of rows. With `positives`, output k is whether column k holds entry k."""
 
@@ -143,6 +151,21 @@ class Epochs:
         self.outputs = [
             _native.Dataset(X, column, weights, self._fit_intercept) for column in columns
         ]
+
+    @staticmethod
+    def of_targets(X: Matrix, y: Data, weights: Floats | None, fit_intercept: Any) -> "Epochs":
+        targets = read_targets(y, X.shape[0]).reshape(X.shape[0], -1)
+        return Epochs(X, list(targets.T), None, weights, fit_intercept)
+
+    @staticmethod
+    def of_labels(
+        X: Matrix, labels: Labels, weights: Floats | None, fit_intercept: Any
+    ) -> "Epochs":
+        columns = list(labels.codes.T) if labels.multilabel else [labels.codes] * labels.outputs
+        return Epochs(X, columns, positive_codes(labels), weights, fit_intercept)
+
+    def mean_and_variance(self) -> tuple[Floats, Floats]:
+        return self.outputs[0].mean_and_variance()
 
     @cached_property
     def _target_moments(self) -> tuple[Floats, Floats]:
@@ -187,21 +210,33 @@ class Epochs:
 
     def run(self, descent: Descent, schedule: Schedule, rows: Integers | None) -> float:
         """Take an epoch, and return the mean of the losses met on the way."""
-        options = self._options(descent, schedule)
-        descent.keep_zeros = (
-            schedule.kind == "auto" and schedule.average_from == math.inf and schedule.l1 > 0
-        )
+        last_half = None
         if schedule.kind == "auto" and schedule.average_from == math.inf:
             descent.state[:, 1], descent.counts[:, 1] = 0, 0
-            options.average_from = descent.steps + (self.rows if rows is None else len(rows)) // 2
-            options.average_every = 8
+            last_half = descent.steps + (self.rows if rows is None else len(rows)) // 2
+        descent.keep_zeros = last_half is not None and schedule.l1 > 0
+        parts = self._parts(descent.seed + int(descent.steps) if schedule.shuffle else None)
+        total = sum(part._step_through(descent, schedule, rows, last_half) for part in parts)
+        loss = total / self._weight_of(rows)
+        self.require_stable(loss, schedule, 1e12)
+        return loss
+
+    def _parts(self, seed: int | None) -> Iterable["Epochs"]:
+        """The sets of rows in memory that make an epoch, shuffled if there is a seed."""
+        return (self,)
+
+    def _step_through(
+        self, descent: Descent, schedule: Schedule, rows: Integers | None, last_half: float | None
+    ) -> float:
+        """Returns the summed loss. The iterates are averaged from the step `last_half` on."""
+        options = self._options(descent, schedule)
+        if last_half is not None:
+            options.average_from, options.average_every = last_half, 8
         labels = np.zeros(len(self.outputs)) if self._positives is None else self._positives
         losses = _native.sgd_epochs(
             self.outputs, rows, labels, options, descent.state, descent.counts
         )
-        loss = float(losses.mean()) / self._weight_of(rows)
-        self.require_stable(loss, schedule, 1e12)
-        return loss
+        return float(losses.mean())
 
     def require_stable(self, loss: float, schedule: Schedule, factor: float) -> None:
         """Refuse a loss that is `factor` times that of predicting zero."""

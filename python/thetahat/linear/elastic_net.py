@@ -4,10 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features
 from thetahat.linear.base import Training, coefficients
+from thetahat.linear.cluster_moments import read_for_path
 from thetahat.linear.digest import Digest
 from thetahat.linear.elastic_net_solver import Solution, moments_if_tall, solve, start_paths
 from thetahat.linear.path import Path, read_grid, standard_scales, stretches
@@ -68,6 +69,8 @@ class ElasticNet(StreamingRegressor):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
+        if _dask.is_lazy(X, y, sample_weight):
+            return self._fit_cluster(X, y, sample_weight)
         training = Training.read(X, y, sample_weight, self.fit_intercept)
         features, data = training.features, training.data
         problem = self._problem(features)
@@ -171,18 +174,20 @@ def enet_path(
     """
     grid, limits = read_grid("alphas", alphas), read_limits(tol, max_iter)
     l1_ratio = _checks.fraction("l1_ratio", l1_ratio)
-    features, _, targets, _, data = Training.read(X, y, sample_weight, fit_intercept)
+    features, outputs, data = read_for_path(X, y, sample_weight, fit_intercept)
     shapes = penalty_shapes([l1_ratio], features, penalty_factor, standardize, positive)
-    source = moments_if_tall(data, many_fits=True) or data
+    source = data
+    if isinstance(data, _native.Dataset):
+        source = moments_if_tall(data, many_fits=True) or data
     driver = start_paths(source, fit_intercept, shapes, limits, many_fits=True)
     if isinstance(grid, int):
         grid = default_grid(driver.largest_alphas().max(), eps, grid, l1_ratio)
     parts = []
     for stretch in stretches(len(grid), verbose):
         paths = advance(driver, grid[stretch], limits)
-        gaps = np.stack([path.gap for path in paths], axis=1).reshape(-1, *targets.shape[1:])
+        gaps = np.stack([path.gap for path in paths], axis=1).reshape(-1, *outputs)
         fits = interleave(paths, data.features)
-        parts.append(Path.of(grid[stretch], fits, features, targets.shape[1:], gaps))
+        parts.append(Path.of(grid[stretch], fits, features, outputs, gaps))
     return Path.joined(parts, standard_scales(standardize, source))
 
 

@@ -4,11 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._types import Data, Floats
 from thetahat.inputs import Folds
 from thetahat.linear import selection
 from thetahat.linear.base import LinearRegressor, Training
+from thetahat.linear.cluster_moments import ClusterFolds
 from thetahat.linear.elastic_net import solution_attributes
 from thetahat.linear.elastic_net_solver import Solution, Source, fits_by_set, is_tall
 from thetahat.linear.fold_moments import FoldMoments
@@ -86,17 +87,23 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
         rule = _checks.choice("rule", self.rule, selection.RULES)
         given, ratios = read_grid("alphas", self.alphas), read_l1_ratios("l1_ratio", self.l1_ratio)
         limits = read_limits(self.tol, self.max_iter)
-        training = Training.read(X, y, sample_weight, self.fit_intercept)
-        features, data = training.features, training.data
+        training: Training | ClusterFolds
+        if _dask.is_lazy(X, y, sample_weight, groups, self.cv):
+            training = ClusterFolds.read(X, y, sample_weight, self.cv, groups)
+        else:
+            training = Training.read(X, y, sample_weight, self.fit_intercept)
+        features = training.features
         shapes = penalty_shapes(
             ratios, features, self.penalty_factor, self.standardize, self.positive
         )
-        folds = Folds.read(self.cv, X, y, groups, data.rows)
         search: _Search
-        if is_tall(data, many_fits=True):
-            search = _SearchByMoments(FoldMoments(data, folds), data.fit_intercept, shapes, limits)
+        if isinstance(training, ClusterFolds):
+            moments = training.measure(self.fit_intercept)
+            search = _SearchByMoments(moments, self.fit_intercept, shapes, limits)
         else:
-            search = _SearchByRows(training, folds, shapes, limits)
+            search = _search_in_memory(
+                training, Folds.read(self.cv, X, y, groups, training.data.rows), shapes, limits
+            )
 
         default = isinstance(given, int)
         if isinstance(given, int):
@@ -115,11 +122,11 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
             return np.stack(arrays) if len(arrays) > 1 else arrays[0]
 
         point = curves[best].choose(rule)
-        solution = search.solution(best, point, data.features)
-        strength = training.total_weight * float(curves[best].grid[point])
+        solution = search.solution(best, point, search.source.features)
+        strength = search.weight * float(curves[best].grid[point])
         return self._commit(
             features,
-            **solution_attributes(solution, training.y.ndim, self.fit_intercept),
+            **solution_attributes(solution, training.y_dimensions, self.fit_intercept),
             **selection.chosen_alphas(curves[best], rule),
             l1_ratio_=ratios[best],
             alphas_=stacked([curve.grid for curve in curves]) if default else given,
@@ -187,9 +194,11 @@ def _lengthened(grid: Floats, disparity: float) -> Floats:
 class _Search:
     """Validation curves for each shape of penalty, and the paths of all rows beside them."""
 
-    def __init__(self, driver: _native.PathDriver, shapes: int, source: Source) -> None:
+    def __init__(
+        self, driver: _native.PathDriver, shapes: int, source: Source, weight: float
+    ) -> None:
         self._driver, self._shapes, self._targets = driver, shapes, source.targets
-        self.source = source
+        self.source, self.weight = source, weight
         # For each stretch of the grid, the path of each shape and target.
         self._stretches: list[list[_native.PathPoints]] = []
 
@@ -233,7 +242,7 @@ class _SearchByMoments(_Search):
     ) -> None:
         self._moments, self._problem = moments, (fit_intercept, shapes, limits)
         driver = _native.elastic_net_from_moments([moments.total], *self._problem)
-        super().__init__(driver, len(shapes), moments.total)
+        super().__init__(driver, len(shapes), moments.total, moments.total.weight)
 
     def _errors(self, grids: Floats) -> list[Floats]:
         self._advance(grids, self._problem[2])
@@ -255,10 +264,19 @@ class _SearchByRows(_Search):
         kept, held_out = zip(*folds.weights(training.weights), strict=True)
         sets = [data, *map(data.reweighted, kept)]
         driver = _native.elastic_net_from_rows(sets, [None, *held_out], shapes, limits)
-        super().__init__(driver, len(shapes), data)
+        super().__init__(driver, len(shapes), data, training.total_weight)
 
     def _errors(self, grids: Floats) -> list[Floats]:
         paths = self._advance(grids, self._limits)
         layout = (-1, self._shapes, self._targets, grids.shape[1])
         halves = [path.validation for path in paths], [path.loss for path in paths]
         return [2 * np.reshape(each, layout).mean(axis=2).transpose(1, 2, 0) for each in halves]
+
+
+def _search_in_memory(
+    training: Training, folds: Folds, shapes: list[_native.PenaltyShape], limits: _native.Limits
+) -> _Search:
+    data = training.data
+    if is_tall(data, many_fits=True):
+        return _SearchByMoments(FoldMoments(data, folds), data.fit_intercept, shapes, limits)
+    return _SearchByRows(training, folds, shapes, limits)

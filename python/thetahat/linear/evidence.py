@@ -68,6 +68,11 @@ def maximise_evidence(
         # The best noise precision among the pairs that have this penalty.
         pooled = noise.best(rows + 2 * prior.shape, residual + penalty * (length + 2 * prior.rate))
         a = prior.fixed / penalty if prior.fixed else pooled
+        if not (0 < a < np.inf and 0 < a * penalty < np.inf):
+            raise ValueError(
+                "The precisions are beyond the range of float64. Bring the units of X and y, "
+                "and the priors, nearer to 1."
+            )
         twice = (
             moments.features * log_penalty
             - factor.log_determinant

@@ -26,6 +26,7 @@ class FoldMoments:
     final: bool
     _tests: list[Moments]
     _trains: list[Moments] | None
+    _outside: Moments | None = None  # Of the rows that are never held out.
 
     def __init__(self, data: _native.Dataset, folds: Folds | None) -> None:
         self._data, self._folds = data, folds or Folds(data.rows, [], [])
@@ -54,7 +55,8 @@ class FoldMoments:
         return self.attempt(lambda: self._errors(solve))
 
     def _errors(self, solve: Solver) -> tuple[Floats, Floats] | None:
-        splits = enumerate(zip(self._trains or _complements(self._tests), self._tests, strict=True))
+        trains = self._trains or _complements(self._tests, self._outside)
+        splits = enumerate(zip(trains, self._tests, strict=True))
         errors = []
         # Enough splits at a time to fill the threads, without holding them all.
         while group := list(islice(splits, 8 * _native.thread_count())):
@@ -70,6 +72,14 @@ class FoldMoments:
                         return None
                     errors.append(squares / part.weight)
         return np.transpose(errors[::2]), np.transpose(errors[1::2])
+
+
+class ReadyFolds(FoldMoments):
+    """Moments that were measured elsewhere, in the precision that they need."""
+
+    def __init__(self, tests: list[Moments], outside: Moments | None) -> None:
+        self._tests, self._trains, self._outside, self.final = tests, None, outside, True
+        self.total = reduce(Moments.merged, [*tests, outside] if outside else tests)
 
 
 def _complements(parts: list[Moments], outside: Moments | None = None) -> Iterator[Moments]:

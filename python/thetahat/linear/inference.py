@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._types import Data, Floats
 from thetahat.inputs import Matrix, read_weights
 from thetahat.linear.base import Training
@@ -102,6 +102,7 @@ class LeastSquares(Reporting):
         sample_weight : array of shape (rows,), optional
             The precision of each new observation, on the scale of the training weights.
         """
+        _dask.refuse("predict_interval", X, sample_weight)
         level, noisy = read_level(level), is_prediction(kind)
         design, coef, intercept = self._design(self._read(X)), *self._solution()
         if (errors := self._errors) is None:

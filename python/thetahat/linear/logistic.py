@@ -1,16 +1,17 @@
 """Logistic regression."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from thetahat import _checks
+from thetahat import _checks, _dask, _native
 from thetahat._types import Data
-from thetahat.inputs import Labels
+from thetahat.inputs import Features, Labels
 from thetahat.inputs.text import listed
 from thetahat.linear.base import LinearClassifier
+from thetahat.linear.cluster_logistic import ClusterClassification, ClusterPaths
 from thetahat.linear.covariance import CLASSICAL, read_cov_type
 from thetahat.linear.logistic_inference import Information, examine
 from thetahat.linear.logistic_solver import Classification, LogisticPaths, Solved, binary_problems
@@ -18,6 +19,9 @@ from thetahat.linear.path import Path, read_grid, stretches
 from thetahat.linear.penalised import default_grid, penalty_shapes, read_limits
 from thetahat.linear.report import Penalty
 from thetahat.linear.summary import Summary
+
+if TYPE_CHECKING:
+    from thetahat._dask.blocks import Blocks
 
 
 class SeparationWarning(ConvergenceWarning):
@@ -101,6 +105,10 @@ class LogisticRegression(LinearClassifier):
         if firth and strength not in (0, 1):
             raise ValueError(f"firth=True takes the place of the penalty C={self.C}. Leave C out.")
         strength *= not firth
+        if _dask.is_lazy(X, y, sample_weight):
+            return self._fit_cluster(
+                _dask.read_table(X, y, sample_weight), strength, l1_ratio, limits
+            )
         training = Classification.read(X, y, sample_weight)
         features, matrix, labels, _ = training
         if firth and len(labels.classes) > 2 and not labels.multilabel:
@@ -110,9 +118,7 @@ class LogisticRegression(LinearClassifier):
             raise ValueError(
                 f"cov_type={cov_type!r} is for two classes, with C=np.inf or firth=True."
             )
-        shapes = penalty_shapes(
-            [l1_ratio * bool(strength)], features, self.penalty_factor, self.standardize
-        )
+        shapes = self._shapes(features, strength, l1_ratio)
         start = self._last_fit(labels.outputs, matrix.shape[1])
 
         solved, information = [], []
@@ -139,6 +145,33 @@ class LogisticRegression(LinearClassifier):
             _penalty=Penalty.mixed(strength, l1_ratio, self),
             _information=tuple(information),
             _firth=firth,
+        )
+
+    def _shapes(
+        self, features: Features, strength: float, l1_ratio: float
+    ) -> list[_native.PenaltyShape]:
+        ratios = [l1_ratio * bool(strength)]
+        return penalty_shapes(ratios, features, self.penalty_factor, self.standardize)
+
+    def _fit_cluster(
+        self, blocks: "Blocks", strength: float, l1_ratio: float, limits: _native.Limits
+    ) -> Self:
+        if self.firth or read_cov_type(self.cov_type) != CLASSICAL:
+            raise _dask.unsupported("firth=True" if self.firth else f"cov_type={self.cov_type!r}")
+        (shape,) = self._shapes(blocks.features, strength, l1_ratio)
+        training = ClusterClassification(blocks, self.class_weight, self.standardize)
+        paths = ClusterPaths(training, self.fit_intercept, shape, limits)
+        if start := self._last_fit(training.labels.outputs, training.columns):
+            paths.warm_start(*start)
+        (solved,) = paths.advance(np.array([[strength / training.totals.sum()]]))
+        if solved.points.diverging:
+            warn_of_separation(solved.points.diverging, blocks.features.encoded_names())
+        solved, *information = (solved,) if strength else paths.examine(solved)
+        return self._commit(
+            blocks.features,
+            **fitted_attributes([solved], training.labels),
+            _penalty=Penalty.mixed(strength, l1_ratio, self),
+            _information=tuple(information),
         )
 
     def _summarise(self, listing: Summary, target: int) -> Summary:
@@ -201,16 +234,25 @@ def logistic_path(
     second class, or with more than two, of each class in sorted order.
     """
     grid, limits = read_grid("alphas", alphas), read_limits(tol, max_iter)
-    features, matrix, labels, weights = training = Classification.read(X, y, sample_weight)
-    if labels.multilabel:
-        raise ValueError("logistic_path takes one label at a time, but y has several columns.")
-    weightings = [labels.weighted(class_weight, weights)]
+    l1_ratio, cluster = _checks.fraction("l1_ratio", l1_ratio), None
+    if _dask.is_lazy(X, y, sample_weight):
+        blocks = _dask.read_table(X, y, sample_weight)
+        cluster = ClusterClassification(blocks, class_weight, standardize)
+        features, labels, scales = blocks.features, cluster.labels, cluster.scales
+    else:
+        features, matrix, labels, weights = training = Classification.read(X, y, sample_weight)
+        if labels.multilabel:
+            raise ValueError("logistic_path takes one label at a time, but y has several columns.")
+        weights = labels.weighted(class_weight, weights)
+        scales = training.scales(_checks.flag("standardize", standardize), weights)
 
     def start(ratio: float) -> LogisticPaths:
         shapes = penalty_shapes([ratio], features, penalty_factor, standardize)
-        return LogisticPaths(matrix, labels, weightings, fit_intercept, shapes, limits)
+        if cluster:
+            return ClusterPaths(cluster, fit_intercept, shapes[0], limits)
+        return LogisticPaths(matrix, labels, [weights], fit_intercept, shapes, limits)
 
-    paths = start(l1_ratio := _checks.fraction("l1_ratio", l1_ratio))
+    paths = start(l1_ratio)
     if isinstance(grid, int):
         # No L2 penalty gives a null model, so its grid starts where a thousandth of L1 would.
         largest = paths.largest_alpha() if l1_ratio else 1e3 * start(1.0).largest_alpha()
@@ -223,4 +265,4 @@ def logistic_path(
         parts.append(Path(grid[stretch], coef, intercept, features, points.gap))
     if points.diverging:
         warn_of_separation(points.diverging, features.encoded_names())
-    return Path.joined(parts, training.scales(standardize, weightings[0]))
+    return Path.joined(parts, scales)

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.metrics import check_scoring
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._types import Data, Floats
-from thetahat.inputs import Folds, Labels
+from thetahat.inputs import Folds, Labels, require_same_order
 from thetahat.linear import selection
 from thetahat.linear.base import LinearClassifier
 from thetahat.linear.logistic import LogisticRegression, fitted_attributes
@@ -79,6 +79,7 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
         """Choose the penalty, and fit all rows with it. `groups` goes to the splitter."""
+        _dask.refuse("LogisticRegressionCV", X, y, sample_weight, groups, self.cv)
         rule, refit = (
             _checks.choice("rule", self.rule, selection.RULES),
             _checks.flag("refit", self.refit),
@@ -164,6 +165,15 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
             ],
             coefs_paths_=models[1:, :, asked, :, : None if self.fit_intercept else -1],
         )
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The metric that `scoring` names, or accuracy under the default."""
+        if self.scoring in _LOG_LOSS:
+            return super().score(X, y, sample_weight)
+        _dask.refuse("score", X, y, sample_weight)
+        require_same_order(X, y=y, sample_weight=sample_weight)
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(check_scoring(None, self.scoring)(self, X, y, **weights))
 
 
 def _unit(training: Classification, ratios: list[float]) -> float:

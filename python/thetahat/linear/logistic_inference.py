@@ -16,7 +16,7 @@ from thetahat.linear.ridge import fit_ridge
 from thetahat.linear.summary import Summary
 
 # A softmax's information costs rows x parameters², which a fit need not otherwise spend.
-_MOST_SOFTMAX_PARAMETERS = 500
+MOST_SOFTMAX_PARAMETERS = 500
 # Keeps a row in the moments when its probability rounds to 0 or 1.
 _LEAST_CURVATURE = 1e-30
 # A factor that no finite estimate plausibly owes to a separated one.
@@ -68,7 +68,7 @@ class Information(NamedTuple):
             ),
             NOT_IDENTIFIED_NOTE: (free & ~separated).any(),
             f"Standard errors need more rows than columns, and at most {KEPT_FEATURES:,} columns. "
-            f"With several classes they need at most {_MOST_SOFTMAX_PARAMETERS} coefficients, "
+            f"With several classes they need at most {MOST_SOFTMAX_PARAMETERS} coefficients, "
             "weight in every class and no separation.": (
                 self.moments is None or (outputs > 1 and self.softmax is None)
             ),
@@ -91,10 +91,9 @@ def examine(
     cov_type: str,
 ) -> tuple[Solved, Information]:
     """The fit of the smallest norm among those as good as `solved`, and its information."""
-    logits = _native.predict(X, solved.coef[0], solved.intercept[0])
-    logs = _native.class_probabilities(logits, True)
-    codes = labels.codes.astype(np.intp)
-    own = np.take_along_axis(logs, codes[:, None], axis=1)[:, 0]
+    data, own, curvature = curvature_data(
+        solved.coef[0], solved.intercept[0], X, labels, weights, fit_intercept
+    )
     counts = np.ones(len(own)) if weights is None else weights
     separated = tuple(solved.points.diverging)
     information = Information(
@@ -105,8 +104,6 @@ def examine(
         separated,
     )
     binary = labels.outputs == 1
-    curvature = np.exp(logs[:, 0] + logs[:, 1]).clip(min=_LEAST_CURVATURE) if binary else 1.0
-    data = _native.Dataset(X, logits, counts * curvature if binary else weights, fit_intercept)
     if not _native.suits_moments(data):
         return solved, information
     # Dependent columns leave a choice. Regressing the logits on X takes the smallest norm.
@@ -118,29 +115,55 @@ def examine(
         return solved, information
     information = information._replace(moments=fits.moments)
     if cov_type != CLASSICAL:
-        residuals = (1 - 2.0 * codes) * np.expm1(own) / curvature
+        residuals = (1 - 2.0 * labels.codes) * np.expm1(own) / curvature
         meat = Covariance.of(fits.moments, fit_intercept).robust_meat(
             data, residuals, fits.moments.count, cov_type
         )
         return solved, information._replace(meat=meat, cov_type=cov_type)
-    small = (data.features + 1) * (labels.outputs - 1) <= _MOST_SOFTMAX_PARAMETERS
+    small = (data.features + 1) * (labels.outputs - 1) <= MOST_SOFTMAX_PARAMETERS
     if not binary and small and not separated and labels.totals(weights).all():
         data = _native.Dataset(X, labels.codes, weights, fit_intercept)
         information = information._replace(softmax=_softmax_information(solved, data, fits.moments))
     return solved, information
 
 
+def curvature_data(
+    coef: Floats,
+    intercept: Floats,
+    X: Matrix,
+    labels: Labels,
+    weights: Floats | None,
+    fit_intercept: bool,
+) -> tuple[_native.Dataset, Floats, Any]:
+    """The logits under the weights of `Information`, each row's log likelihood, and p (1 − p)."""
+    logits = _native.predict(X, coef, intercept)
+    logs = _native.class_probabilities(logits, True)
+    own = np.take_along_axis(logs, labels.codes.astype(np.intp)[:, None], axis=1)[:, 0]
+    curvature: Any = 1.0
+    if labels.outputs == 1:
+        curvature = np.exp(logs[:, 0] + logs[:, 1]).clip(min=_LEAST_CURVATURE)
+        weights = curvature * (np.ones(len(own)) if weights is None else weights)
+    return _native.Dataset(X, logits, weights, fit_intercept), own, curvature
+
+
 def _softmax_information(solved: Solved, data: _native.Dataset, moments: _native.Moments) -> Floats:
     coef, intercept = solved.coef[0], solved.intercept[0]
-    classes, size = len(coef), data.features + 1
-    loss = _native.LogLoss(data, classes)
+    loss = _native.LogLoss(data, len(coef))
     loss.evaluate(np.vstack([intercept + coef @ loss.offsets, coef.T]).ravel())
-    upper = np.triu(loss.hessian())
+    return whitened_information(loss.hessian(), loss.offsets, moments, data.fit_intercept)
+
+
+def whitened_information(
+    mean_hessian: Floats, offsets: Floats, moments: _native.Moments, fit_intercept: bool
+) -> Floats:
+    """`Information.softmax`, from the Hessian of the mean loss for the columns less `offsets`."""
+    size, upper = moments.features + 1, np.triu(mean_hessian)
+    classes = len(upper) // size
     hessian = moments.weight * (upper + np.triu(upper, 1).T).reshape(size, classes, size, classes)
-    covariance = Covariance.of(moments, data.fit_intercept)
-    basis = covariance._replace(centre=covariance.centre - loss.offsets).full_root()
+    covariance = Covariance.of(moments, fit_intercept)
+    basis = covariance._replace(centre=covariance.centre - offsets).full_root()
     whitened = np.einsum("ia,ikjl,jb->akbl", basis, hessian[:, 1:, :, 1:], basis, optimize=True)
-    if not data.fit_intercept:
+    if not fit_intercept:
         whitened[0, :, 0, :] = np.eye(classes - 1)  # Its coordinate is unused, but must invert.
     return np.asarray(whitened.reshape(len(whitened) * (classes - 1), -1))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thetahat import _checks, _native
 from thetahat._types import Data, Floats
@@ -64,17 +65,13 @@ class LogisticPaths:
     ) -> None:
         self._outputs, self._features, self._limits = labels.outputs, X.shape[1], limits
         fit_intercept = _checks.flag("fit_intercept", fit_intercept)
-        present = [_present_classes(labels, weights) for weights in weightings]
+        present = [present_classes(labels, weights) for weights in weightings]
         # Weightings share their passes over X, unless one of them lacks a class.
         everything = [(weightings, None)]
         singly = [([weights], own) for weights, own in zip(weightings, present, strict=True)]
         self._groups = []
         for members, classes in everything if all(own is None for own in present) else singly:
-            codes = labels.codes
-            if classes is not None:
-                codes = (
-                    np.searchsorted(classes, codes).clip(max=len(classes) - 1).astype(np.float64)
-                )
+            codes = codes_among(classes, labels.codes)
             data = _native.Dataset(X, codes, members[0], fit_intercept)
             sets = [data, *map(data.reweighted, members[1:])]
             count = len(labels.classes if classes is None else classes)
@@ -114,7 +111,7 @@ class LogisticPaths:
         return result
 
 
-def _present_classes(labels: Labels, weights: Floats | None) -> Any:
+def present_classes(labels: Labels, weights: Floats | None) -> Any:
     """The classes that have weight, or None if all do."""
     if weights is None:
         return None
@@ -125,6 +122,13 @@ def _present_classes(labels: Labels, weights: Floats | None) -> Any:
             f"{labels.classes[present[0]]}. A fit needs two or more."
         )
     return None if len(present) == len(labels.classes) else present
+
+
+def codes_among(present: Any, codes: NDArray[Any]) -> NDArray[Any]:
+    """Numbers only the `present` classes. The rows of the others have no weight."""
+    if present is None:
+        return codes
+    return np.searchsorted(present, codes).clip(max=len(present) - 1).astype(np.float64)
 
 
 def binary_problems(labels: Labels) -> list[Labels]:

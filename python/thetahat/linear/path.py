@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thetahat import _checks, _native, plots
+from thetahat import _checks, _dask, _native, plots
 from thetahat._progress import progress
 from thetahat._types import Data, Floats, Integers
 from thetahat.inputs import Features
@@ -118,6 +118,8 @@ class Path:
 
     def predict(self, X: Data) -> Floats:
         """The linear predictor of each row and penalty: shape (rows, k), or (rows, k, outputs)."""
+        if _dask.is_lazy(X):
+            return _dask.map_rows(self.predict, self.features, X)
         coef = self.coef.reshape(self.intercept.size, -1)
         values = _native.predict(self.features.read(X, self), coef, self.intercept.ravel())
         return values.reshape(-1, *self.intercept.shape)
@@ -160,7 +162,9 @@ def read_penalties(name: str, values: Any, *, allow_zero: bool = True) -> Floats
     listed = np.atleast_1d(values)
     if listed.ndim == 1 and listed.size and listed.dtype.kind in "iuf":
         lowest = listed.min()
-        if (lowest >= 0 if allow_zero else lowest > 0) and listed.max() < np.inf:
+        if (
+            lowest >= 0 if allow_zero else lowest >= np.finfo(np.float64).tiny
+        ) and listed.max() < np.inf:
             return listed.astype(np.float64)
     needed = "finite and not negative" if allow_zero else "finite and positive"
     raise _checks.refuse(name, f"one or more numbers that are {needed}", values)

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._base import Regressor
 from thetahat._progress import progress
 from thetahat._types import Data, Floats
@@ -36,6 +36,8 @@ class _Polynomial(Regressor, LeastSquares):
 
     def predict(self, X: Data) -> Floats:
         """The predicted target of each row, computed from the standardised inputs."""
+        if _dask.is_lazy(X):
+            return self._lazily(self.predict, X)
         return _native.predict(self._design(self._read(X)), *self._solution())
 
     def _design(self, inputs: Matrix) -> Matrix:
@@ -118,6 +120,7 @@ class PolynomialRegression(_Polynomial):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
+        _dask.refuse("PolynomialRegression", X, y, sample_weight)
         self._check_penalty()
         return self._fit_degree(Training.read(X, y, sample_weight, True), self.degree)
 
@@ -162,6 +165,7 @@ class PolynomialRegressionCV(CrossValidated, _Polynomial):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
         """Choose the degree, and fit all rows with it. `groups` goes to the splitter."""
+        _dask.refuse("PolynomialRegressionCV", X, y, sample_weight, groups, self.cv)
         self._check_penalty()
         rule = _checks.choice("rule", self.rule, selection.RULES)
         if np.ndim(self.degrees) != 1 or len(self.degrees) == 0:

@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features
 from thetahat.linear import elastic_net_solver
 from thetahat.linear.base import Training, coefficients
+from thetahat.linear.cluster_moments import digest_of
 from thetahat.linear.covariance import CLASSICAL, read_cov_type
 from thetahat.linear.digest import Digest, sum_of_logs
 from thetahat.linear.elastic_net_solver import Source
@@ -72,6 +73,8 @@ class LinearRegression(LeastSquares, StreamingRegressor):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
+        if _dask.is_lazy(X, y, sample_weight):
+            return self._fit_cluster(X, y, sample_weight)
         cov_type = self._check_options()
         training = Training.read(X, y, sample_weight, self.fit_intercept)
         features, dimensions = training.features, training.y.ndim
@@ -159,6 +162,8 @@ class Ridge(StreamingRegressor):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
+        if _dask.is_lazy(X, y, sample_weight):
+            return self._fit_cluster(X, y, sample_weight)
         training = Training.read(X, y, sample_weight, self.fit_intercept)
         features, data = training.features, training.data
         if _checks.flag("positive", self.positive):
@@ -234,6 +239,17 @@ def ridge_path(
     The other parameters are those of `Ridge`.
     """
     grid = read_grid("alphas", alphas)
+    if _dask.is_lazy(X, y, sample_weight):
+        blocks, standardize = (
+            _dask.read_table(X, y, sample_weight),
+            _checks.flag("standardize", standardize),
+        )
+        moments = digest_of(blocks, fit_intercept).moments
+        if isinstance(grid, int):
+            grid = grid_for_moments(moments, grid, fit_intercept, standardize)
+        solved = solve_final(moments, grid, fit_intercept, standardize)
+        path = Path.of(grid, solved, blocks.features, blocks.y_shape)
+        return Path.joined([path], standard_scales(standardize, moments))
     training = Training.read(X, y, sample_weight, fit_intercept)
     if isinstance(grid, int):
         grid = ridge_grid(
@@ -309,6 +325,15 @@ def ridge_grid(
         squares = squares / np.where(variance > 0, variance, 1)
     squares = squares[squares > 0] if squares.any() else np.ones(1)
     return geometric_grid(10 * squares.sum(), 1e-5 * squares.min(), count)
+
+
+def grid_for_moments(
+    moments: _native.Moments, count: int, fit_intercept: bool, standardize: bool
+) -> Floats:
+    mean, variance = moments.mean[: moments.features], moments.variance[: moments.features]
+    return ridge_grid(
+        mean, variance, moments.weight, count, fit_intercept=fit_intercept, standardize=standardize
+    )
 
 
 def solve_each(

@@ -7,16 +7,24 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._types import Data, Floats
 from thetahat.inputs import Folds
 from thetahat.linear import selection
 from thetahat.linear.base import LinearRegressor, Training, coefficients
+from thetahat.linear.cluster_moments import ClusterFolds
 from thetahat.linear.digest import KEPT_FEATURES
 from thetahat.linear.fold_moments import FoldMoments
 from thetahat.linear.path import Trace, read_grid, read_penalties, standard_scales
 from thetahat.linear.report import Penalty
-from thetahat.linear.ridge import Ridge, distinct_alphas, fit_ridge, ridge_grid, solve_each
+from thetahat.linear.ridge import (
+    Ridge,
+    distinct_alphas,
+    fit_ridge,
+    grid_for_moments,
+    ridge_grid,
+    solve_each,
+)
 from thetahat.linear.selection import Curve, fold_losses
 from thetahat.linear.streaming import solve_final
 from thetahat.linear.validated import CrossValidatedPath, Validation
@@ -89,9 +97,16 @@ class RidgeCV(CrossValidatedPath, LinearRegressor):
         given = read_grid("alphas", self.alphas, allow_zero=self.cv is not None)
         if isinstance(given, int) and given < 2:
             raise _checks.refuse("alphas", "a list of penalties, or a count of 2 or more", given)
-        training = Training.read(X, y, sample_weight, self.fit_intercept)
-        folds = None if self.cv is None else Folds.read(self.cv, X, y, groups, training.data.rows)
-        validation = _Validation(self, X, training, folds)
+        validation: _Validation
+        training: Training | ClusterFolds
+        if _dask.is_lazy(X, y, sample_weight, groups, self.cv):
+            training = self._read_cluster(X, y, sample_weight, groups)
+            validation = _ClusterValidation(self, training.measure(self.fit_intercept))
+        else:
+            training = Training.read(X, y, sample_weight, self.fit_intercept)
+            rows = training.data.rows
+            folds = None if self.cv is None else Folds.read(self.cv, X, y, groups, rows)
+            validation = _Validation(self, X, training, folds)
         grid = validation.default_grid(given) if isinstance(given, int) else given
         (curve,), _ = selection.search(
             lambda grids: [validation.curve(grids[0])],
@@ -106,9 +121,9 @@ class RidgeCV(CrossValidatedPath, LinearRegressor):
 
         fitted = selection.chosen_alphas(curve, rule)
         # scikit-learn divides the leave-one-out error by the rows rather than their weight.
-        unit = training.total_weight / training.data.rows if not (folds or self.scoring) else 1
+        unit = validation.mean_weight() if self.cv is None and not self.scoring else 1
         fitted["best_score_"] = -unit * curve.mean.min()
-        if self.alpha_per_target and training.data.targets > 1:
+        if self.alpha_per_target and validation.targets > 1:
             errors = np.concatenate(validation.errors_by_target)
             fitted["alpha_"] = curve.grid[errors.argmin(axis=0)]
             fitted["best_score_"] = -unit * errors.min(axis=0)
@@ -116,13 +131,13 @@ class RidgeCV(CrossValidatedPath, LinearRegressor):
             asked = curve.grid if isinstance(given, int) else read_penalties("alphas", self.alphas)
             results = np.concatenate(validation.row_results, axis=-1)
             fitted["cv_results_"] = results[..., np.searchsorted(-curve.grid, -asked)]
-        alphas, own = distinct_alphas(fitted["alpha_"], training.data.targets)
+        alphas, own = distinct_alphas(fitted["alpha_"], validation.targets)
         fits, path = validation.refit(alphas, curve.grid)
         scored = Validation.scored(curve, "alpha", self.scoring)
         return self._commit(
             training.features,
             **coefficients(
-                fits.coef[own], fits.intercept[own], training.y.ndim, self.fit_intercept
+                fits.coef[own], fits.intercept[own], training.y_dimensions, self.fit_intercept
             ),
             **fitted,
             alphas_=curve.grid,
@@ -132,6 +147,13 @@ class RidgeCV(CrossValidatedPath, LinearRegressor):
             _penalty=Penalty(0.0, fitted["alpha_"], self.fit_intercept, self.standardize),
             _validation=scored if self.scoring else Validation(curve),
         )
+
+    def _read_cluster(self, X: Data, y: Data, sample_weight: Data, groups: Data) -> ClusterFolds:
+        if self.cv is None or self.scoring:
+            raise _dask.unsupported(
+                "scoring" if self.scoring else "Leave-one-out", "Pass cv=5, say, and no scoring."
+            )
+        return ClusterFolds.read(X, y, sample_weight, self.cv, groups)
 
     def _whole_path(self) -> Trace:
         if self._moments is None or (penalty := self._penalty) is None:
@@ -172,6 +194,7 @@ class _Validation:
         self._model, self._X, self._training, self._folds = model, X, training, folds
         self._scorer = check_scoring(None, model.scoring) if model.scoring else None
         data = training.data
+        self.targets = data.targets
         # Leave-one-out always needs a Gram matrix: the dual one, if the fit interpolates.
         tall = _native.suits_moments(data) if folds else data.features + 1 < training.weighted_rows
         self._moments = FoldMoments(data, None if self._scorer else folds) if tall else None
@@ -179,16 +202,16 @@ class _Validation:
         self.errors_by_target: list[Floats] = []
         self.row_results: list[Floats] = []
 
+    def mean_weight(self) -> float:
+        return self._training.total_weight / self._training.data.rows
+
     def default_grid(self, count: int) -> Floats:
-        model, data = self._model, self._training.data
+        model = self._model
         if self._moments:
             total = self._moments.total
-            mean, variance = total.mean[: data.features], total.variance[: data.features]
-        else:
-            mean, variance = data.mean_and_variance()
+            return grid_for_moments(total, count, model.fit_intercept, model.standardize)
         return ridge_grid(
-            mean,
-            variance,
+            *self._training.data.mean_and_variance(),
             self._training.total_weight,
             count,
             fit_intercept=model.fit_intercept,
@@ -215,10 +238,10 @@ class _Validation:
         return moments.attempt(lambda: self._solve([moments.total], alphas, moments.final))[0]
 
     def curve(self, alphas: Floats) -> Curve:
-        if self._folds is None:
-            return self._leave_one_out(alphas)
-        if self._moments and not self._scorer:
+        if self._moments and self.by_moments:
             errors = self._moments.errors(lambda trains, final: self._solve(trains, alphas, final))
+        elif self._folds is None:
+            return self._leave_one_out(alphas)
         else:
             errors = self._refit_each_fold(self._folds, alphas)
         validation, training = (e.reshape(len(alphas), -1, e.shape[1]).mean(axis=1) for e in errors)
@@ -296,3 +319,16 @@ class _Validation:
         return -np.array(
             [self._scorer(_Given(), each, observed, **options) for each in predictions]
         )
+
+
+class _ClusterValidation(_Validation):
+    """The route by moments, which is the only one that needs no rows."""
+
+    _moments: FoldMoments
+
+    def __init__(self, model: RidgeCV, moments: FoldMoments) -> None:
+        self._model, self._moments, self.by_moments = model, moments, True
+        self.targets = moments.total.targets
+
+    def refit(self, alphas: Floats, grid: Floats) -> tuple[_native.LinearFits, dict[str, Any]]:
+        return self._fit_all(alphas), {"_moments": self._moments.total}

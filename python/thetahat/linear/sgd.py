@@ -2,18 +2,19 @@
 
 import math
 from copy import deepcopy
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from thetahat import _checks
+from thetahat import _checks, _dask
 from thetahat._base import independent_probabilities
 from thetahat._stopping import Plateau, draw_seed, hold_out, read_fraction, warn_of_epoch_limit
 from thetahat._types import Data, Floats, Integers
-from thetahat.inputs import Features, Labels, Matrix, read_targets, read_weights, require_same_order
+from thetahat.inputs import Features, Labels, Matrix, read_weights, require_same_order
 from thetahat.linear.base import LinearClassifier, LinearModel, LinearRegressor
+from thetahat.linear.cluster_descent import classification_on_blocks, regression_on_blocks
 from thetahat.linear.descent import Descent, Epochs, Schedule
+
+if TYPE_CHECKING:
+    from thetahat._dask.blocks import Blocks
 
 
 class _Stochastic(LinearModel):
@@ -28,6 +29,13 @@ class _Stochastic(LinearModel):
         else:
             features, matrix = Features.learn(X, keep_unused=partial)
         return features, matrix, read_weights(sample_weight, matrix.shape[0])
+
+    def _blocks(self, X: Data, y: Data, sample_weight: Data, *, partial: bool) -> "Blocks":
+        """Refuses what it can before the first pass."""
+        if partial or _checks.flag("early_stopping", self.early_stopping):
+            raise _dask.unsupported("partial_fit" if partial else "early_stopping=True")
+        Schedule.read(self.get_params(deep=False))
+        return _dask.read_table(X, y, sample_weight)
 
     def _train(self, epochs: Epochs, *, partial: bool, classes: Any = None) -> dict[str, Any]:
         """Run one epoch, or a whole fit, on a copy of the state."""
@@ -175,12 +183,15 @@ class SGDRegressor(LinearRegressor, _Stochastic):
 
     def _fit(self, X: Data, y: Data, sample_weight: Data, *, partial: bool) -> Self:
         _checks.choice("loss", self.loss, ["squared_error"])
-        features, matrix, weights = self._begin(X, y, sample_weight, partial=partial)
-        targets = read_targets(y, matrix.shape[0]).reshape(matrix.shape[0], -1)
-        fitted = self._train(
-            Epochs(matrix, list(targets.T), None, weights, self.fit_intercept), partial=partial
-        )
-        if targets.shape[1] == 1:
+        epochs: Epochs
+        if _dask.is_lazy(X, y, sample_weight):
+            blocks = self._blocks(X, y, sample_weight, partial=partial)
+            features, epochs = blocks.features, regression_on_blocks(blocks, self.fit_intercept)
+        else:
+            features, matrix, weights = self._begin(X, y, sample_weight, partial=partial)
+            epochs = Epochs.of_targets(matrix, y, weights, self.fit_intercept)
+        fitted = self._train(epochs, partial=partial)
+        if epochs.shape[0] == 1:
             fitted["coef_"] = fitted["coef_"][0]
         return self._commit(features, **fitted)
 
@@ -241,22 +252,18 @@ class SGDClassifier(LinearClassifier, _Stochastic):
 
     def _fit(self, X: Data, y: Data, classes: Data, sample_weight: Data, *, partial: bool) -> Self:
         _checks.choice("loss", self.loss, ["log_loss"])
-        features, matrix, weights = self._begin(X, y, sample_weight, partial=partial)
-        labels = Labels.read(y, matrix.shape[0], classes)
-        if partial and self.__sklearn_is_fitted__() and labels.multilabel != self._multilabel:
-            raise ValueError("y must have as many columns as in the first call to partial_fit.")
-        columns: list[NDArray[Any]] = (
-            list(labels.codes.T) if labels.multilabel else [labels.codes] * labels.outputs
-        )
-        each_class = len(labels.classes) > 2 and not labels.multilabel
-        positives = np.arange(float(len(columns))) if each_class else np.ones(len(columns))
-        epochs = Epochs(
-            matrix,
-            columns,
-            positives,
-            labels.weighted(self.class_weight, weights),
-            self.fit_intercept,
-        )
+        epochs: Epochs
+        if _dask.is_lazy(X, y, sample_weight):
+            blocks = self._blocks(X, y, sample_weight, partial=partial)
+            features = blocks.features
+            labels, epochs = classification_on_blocks(blocks, self.class_weight, self.fit_intercept)
+        else:
+            features, matrix, weights = self._begin(X, y, sample_weight, partial=partial)
+            labels = Labels.read(y, matrix.shape[0], classes)
+            if partial and self.__sklearn_is_fitted__() and labels.multilabel != self._multilabel:
+                raise ValueError("y must have as many columns as in the first call to partial_fit.")
+            weights = labels.weighted(self.class_weight, weights)
+            epochs = Epochs.of_labels(matrix, labels, weights, self.fit_intercept)
         fitted = self._train(
             epochs, partial=partial, classes=None if labels.multilabel else labels.codes
         )

@@ -1,13 +1,15 @@
 """Fitting from moments, which makes `partial_fit` exact."""
 
+import math
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from thetahat import _native
+from thetahat import _dask, _native
 from thetahat._types import Data
 from thetahat.inputs import Features, require_same_order
 from thetahat.linear.base import LinearRegressor, Training
+from thetahat.linear.cluster_moments import digest_of
 from thetahat.linear.digest import Digest
 
 
@@ -24,6 +26,7 @@ class StreamingRegressor(LinearRegressor):
         Memory grows with the square of the features and not with the rows. The solve waits until
         a result is asked for.
         """
+        _dask.refuse("partial_fit", X, y, sample_weight)
         require_same_order(X, y=y, sample_weight=sample_weight)
         started = self.__sklearn_is_fitted__()
         features, matrix = (
@@ -45,6 +48,12 @@ class StreamingRegressor(LinearRegressor):
         if self._digest is not None:
             digest = self._digest.merged(digest)
         return self._commit(features, _digest=digest, _pending=self.get_params(deep=False))
+
+    def _fit_cluster(self, X: Data, y: Data, sample_weight: Data) -> Self:
+        """Fit to Dask collections, in one pass."""
+        blocks = _dask.read_table(X, y, sample_weight)
+        self._check_for_moments(blocks.features, math.prod(blocks.y_shape))
+        return self._fit_moments(blocks.features, digest_of(blocks, self.fit_intercept))
 
     def _fit_moments(self, features: Features, digest: Digest) -> Self:
         """Fit to all the rows that `digest` stands for, as exactly as its moments allow."""

@@ -155,7 +155,7 @@ class Summary:
         facts = [
             f"{label} {value:,}" if isinstance(value, int) else f"{label} {value:.6g}"
             for name, label in _FACTS.items()
-            if (value := getattr(self, name)) is not None and not np.isnan(value)
+            if (value := getattr(self, name)) is not None and not np.isnan(float(value))
         ]
         halves = [facts] if len(facts) <= 4 else [facts[:3], facts[3:]]
         notes = [", ".join(half) for half in halves if half]
@@ -173,7 +173,7 @@ class Summary:
 
 
 def _cell(column: str, value: float) -> str:
-    if np.isnan(value):
+    if np.isnan(float(value)):
         return ""
     if column == "pvalue":
         return f"{value:.3g}" if value > 1e-300 else "<1e-300"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._stopping import draw_seed
 from thetahat._types import Data, Floats, Integers
 from thetahat.inputs import read_matrix
@@ -72,7 +72,7 @@ class Autoencoder(TrainingOptions, NetEstimator):
 
     def _new_net(self, batch: Batch, seed: int, *, more_to_come: bool) -> Net:
         X = batch.X
-        channels = Channels.of(X.matrix, "X", X.shape[0], batch.weights)
+        channels = batch.channels("X", X.shape[0])
         self._learn_likelihood(channels, is_bytes=getattr(X.matrix, "dtype", None) == np.uint8)
         if self.likelihood_ == "gaussian":
             scaling = Scaling.standard(channels, ignore_constants=False)
@@ -114,6 +114,7 @@ class Autoencoder(TrainingOptions, NetEstimator):
 
     def _decode(self, Z: Data, y: Data) -> Floats:
         self._require_fitted()
+        _dask.refuse("Decoding", Z, y)
         net, codes = self._net, read_matrix(Z)
         rows, columns = codes.shape
         if columns != self._n_features_out:

@@ -3,15 +3,22 @@
 from copy import copy
 from typing import Any, NamedTuple, Self
 
-from thetahat import _checks
+from sklearn.base import is_regressor
+
+from thetahat import _checks, _dask
 from thetahat._base import Estimator
+from thetahat._dask.block import Block
+from thetahat._dask.surveys import survey_classes, survey_for_streaming
 from thetahat._stopping import draw_seed, hold_out
 from thetahat._types import Data
 from thetahat.inputs import read_weights, require_same_order
+from thetahat.inputs.targets import require_target
 from thetahat.inputs.tensors import Tensor
-from thetahat.nn.batch import Batch
+from thetahat.nn.batch import Batch, Rows
+from thetahat.nn.cluster import Reader, Stream, made_up_rows
 from thetahat.nn.layers import Spec
 from thetahat.nn.net import Net, Shape
+from thetahat.nn.scaling import Channels
 from thetahat.nn.training import History, Scorer, Session, Settings
 
 
@@ -34,6 +41,7 @@ class NetEstimator(Estimator):
     _net: Net
     _history: History
     _row_shape: Shape
+    _has_classes = False
 
     def _learn_targets(self, X: Tensor, y: Data, classes: Data) -> None:
         """Note the classes or the shape of the first targets, which later ones must match."""
@@ -57,6 +65,7 @@ class NetEstimator(Estimator):
 
     def _read_tensor(self, X: Data, lengths: Data = None) -> Tensor:
         self._require_fitted()
+        _dask.refuse("This method", X, lengths)
         columns = self._features if len(self._row_shape) == 1 else None
         tensor = Tensor.read(X, lengths, columns, self)
         self._check_row_shape(tensor.shape)
@@ -66,6 +75,7 @@ class NetEstimator(Estimator):
         return self._batch_of(self._read_tensor(given.X, given.lengths), given)
 
     def _batch_of(self, X: Tensor, given: Given) -> Batch:
+        _dask.refuse("This method", *given)
         require_same_order(given.X, y=given.y, sample_weight=given.sample_weight)
         return self._with_targets(Batch(X, read_weights(given.sample_weight, X.rows)), given.y)
 
@@ -82,34 +92,76 @@ class NetEstimator(Estimator):
             raise ValueError("partial_fit does not support early_stopping=True.")
         continuing = _checks.flag("warm_start", self.warm_start) or partial
 
-        draft = copy(self)
-        if continuing and self.__sklearn_is_fitted__():
-            batch = draft._resume(given)
+        _dask.refuse("A validation set", *validation or ())
+        draft, resuming = copy(self), continuing and self.__sklearn_is_fitted__()
+        if _dask.is_lazy(*given):
+            _check_for_blocks(given, validation, settings, partial=partial)
+            stream = draft._stream(given, resuming=resuming)
+            draft._run_session(stream, validation and draft._read_batch(validation), settings)
+            return self._adopt(draft)
+        if resuming:
+            draft._resume()
+            batch = draft._read_batch(given)
         else:
             batch = draft._start(given, classes, more_to_come=continuing)
         draft._run(batch, validation, settings, one_epoch=partial)
         return self._adopt(draft)
 
     def _start(self, given: Given, classes: Data, *, more_to_come: bool) -> Batch:
-        for name in vars(self).get("_fitted_names", ()):
-            delattr(self, name)
         X = Tensor.read(given.X, given.lengths, None, self, keep_unused=more_to_come)
-        self._check_row_shape(X.shape)
-        self._features, self._row_shape, self._history = X.features, X.shape, History()
-        self._learn_targets(X, given.y, classes)
+        self._learn_shapes(X, given.y, classes)
         batch = self._batch_of(X, given)
         self._net = self._new_net(batch, draw_seed(self.random_state), more_to_come=more_to_come)
         self._net.weight_unit = batch.mean_weight()
         return batch
 
-    def _resume(self, given: Given) -> Batch:
+    def _learn_shapes(self, X: Tensor, y: Data, classes: Data) -> None:
+        for name in vars(self).get("_fitted_names", ()):
+            delattr(self, name)
+        self._check_row_shape(X.shape)
+        self._features, self._row_shape, self._history = X.features, X.shape, History()
+        self._learn_targets(X, y, classes)
+
+    def _stream(self, given: Given, *, resuming: bool) -> Stream:
+        """As `_start` or `_resume`, for Dask collections. The scaling is that of all their rows."""
+        if self.__sklearn_tags__().target_tags.required:
+            require_target(given.y)
+        blocks, classes, factors = _dask.read(*given[:3]), None, None
+        if self._has_classes:
+            classes, factors = survey_classes(blocks, getattr(self, "class_weight", None))
+        if factors:
+            self.class_weight = factors
+        X, y = made_up_rows(blocks, classes)
+        if resuming:
+            self._resume()
+        else:
+            self._learn_shapes(X, y, classes)
+        targets = self.n_outputs_ if is_regressor(self) else 1
+        reader = Reader(self._read_block, classes, factors, targets)
+        size, spreads, _ = survey_for_streaming(blocks, reader.overview)
+        weight = spreads["X"].weight
+        if not resuming:
+            known = {name: Channels(*spread[1:]) for name, spread in spreads.items()}
+            batch = self._with_targets(Batch(X, known=known), y)
+            seed = draw_seed(self.random_state)
+            self._net = self._new_net(batch, seed, more_to_come=self.warm_start)
+            self._net.weight_unit = weight / size
+        return Stream(blocks, reader, self._net, size, weight / self._net.weight_unit)
+
+    def _read_block(self, block: Block) -> Batch:
+        given = Given(block.X, block.y, block.weights)
+        # Until there is a net, what it would be checked against is not known.
+        if "_net" in vars(self):
+            return self._read_batch(given)
+        return self._batch_of(self._read_tensor(block.X), given)
+
+    def _resume(self) -> None:
         if [spec[:2] for spec in self._specs()] != [spec[:2] for spec in self._net.specs]:
             raise ValueError(
                 "The layers have changed since the last fit, so training can't go on from it. "
                 "Restore them, or call fit with warm_start=False."
             )
         self._net, self._history = self._net.copy(), self._history.copy()
-        return self._read_batch(given)
 
     def _run(
         self, batch: Batch, validation: Given | None, settings: Settings, *, one_epoch: bool
@@ -122,13 +174,22 @@ class NetEstimator(Estimator):
                 batch.X.rows, settings.validation_fraction, net.seed, batch.weights, batch.strata
             )
             batch, held = (batch._replace(chosen=rows) for rows in split)
+        self._run_session(batch.rows(net), held, settings, one_epoch=one_epoch)
 
-        session = Session(net, self._history, settings, batch.rows(net))
+    def _run_session(
+        self,
+        rows: Rows | Stream,
+        held: Batch | None,
+        settings: Settings,
+        *,
+        one_epoch: bool = False,
+    ) -> None:
+        session = Session(self._net, self._history, settings, rows)
         if one_epoch:
             session.epoch(len(self._history.losses))
             self.n_iter_ = 1
         elif held:
-            self.n_iter_ = session.run(held.rows(net), self._scorer(held))
+            self.n_iter_ = session.run(held.rows(self._net), self._scorer(held))
         else:
             self.n_iter_ = session.run()
 
@@ -151,6 +212,15 @@ class NetEstimator(Estimator):
 
         self._require_fitted()
         return plot_loss(self.loss_curve_, self.validation_loss_curve_, ax)
+
+
+def _check_for_blocks(
+    given: Given, validation: Given | None, settings: Settings, *, partial: bool
+) -> None:
+    if partial or given.lengths is not None:
+        raise _dask.unsupported("partial_fit" if partial else "lengths")
+    if settings.early_stopping and not validation:
+        raise _dask.unsupported("Holding out rows", "For early stopping, pass X_val in memory.")
 
 
 def validation_set(X_val: Data, y_val: Data, lengths_val: Data = None) -> Given | None:

@@ -1,5 +1,6 @@
 """The rows of a call, with all that a net needs of them."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from thetahat import _native
 from thetahat._types import Floats, Integers
 from thetahat.inputs.tensors import Tensor
 from thetahat.nn.net import Net, Singles
+from thetahat.nn.scaling import Channels
 
 
 class Rows(NamedTuple):
@@ -24,6 +26,10 @@ class Rows(NamedTuple):
         """Without the penalty, dropout or augmentation. The seed is for an autoencoder's codes."""
         return self.kernel.total_loss(parameters, self.examples, self.chosen, seed) / self.weight
 
+    def parts(self, seed: int | None) -> Iterable["Rows"]:
+        """The sets of rows in memory that make an epoch, shuffled if there is a seed."""
+        return (self,)
+
 
 class Batch(NamedTuple):
     X: Tensor
@@ -32,6 +38,20 @@ class Batch(NamedTuple):
     conditions: Integers | None = None
     strata: NDArray[Any] | None = None  # Classes, to hold out alike.
     chosen: Integers | None = None  # The rows in use, if not all are.
+    # If these rows only stand in for others, the summaries of those under "X" and "y".
+    known: dict[str, Channels] | None = None
+
+    @property
+    def size(self) -> int:
+        return self.X.rows if self.chosen is None else len(self.chosen)
+
+    def channels(self, name: str, count: int, lengths: Integers | None = None) -> Channels:
+        """A summary of "X" or "y"."""
+        if self.known:
+            return self.known[name]
+        values = self.X.matrix if name == "X" else self.y
+        assert values is not None
+        return Channels.of(values, name, count, self.weights, lengths)
 
     @property
     def selection(self) -> Integers | slice:
@@ -51,7 +71,7 @@ class Batch(NamedTuple):
         examples = _native.Examples(
             X.matrix, self.y, self.weights, 1 / net.weight_unit, X.lengths, self.conditions
         )
-        size = X.rows if self.chosen is None else len(self.chosen)
+        size = self.size
         total = (
             size if self.weights is None else self.weights[self.selection].sum() / net.weight_unit
         )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score
 
+from thetahat import _dask
 from thetahat._base import Classifier
 from thetahat._types import Data, Floats
 from thetahat.inputs import Labels
@@ -22,6 +23,8 @@ from thetahat.nn.training import Scorer
 
 
 class SupervisedClassifier(Classifier, Supervised):
+    _has_classes = True
+
     def partial_fit(
         self,
         X: Data,
@@ -37,14 +40,20 @@ class SupervisedClassifier(Classifier, Supervised):
 
     def predict(self, X: Data, *, lengths: Data = None) -> NDArray[Any]:
         """The likeliest class of each row or step, or for several labels a matrix of 0 and 1."""
+        if lengths is None and _dask.is_lazy(X):
+            return self._lazily(self.predict, X)
         return _by_step(self._decide, self._outputs(X, lengths))
 
     def predict_proba(self, X: Data, *, lengths: Data = None) -> Floats:
         """The probability of each class in `classes_`, or of each label."""
+        if lengths is None and _dask.is_lazy(X):
+            return self._lazily(self.predict_proba, X)
         return _by_step(self._probabilities, self._outputs(X, lengths), logarithms=False)
 
     def predict_log_proba(self, X: Data, *, lengths: Data = None) -> Floats:
         """The logarithms of `predict_proba`, finite even where that rounds to zero."""
+        if lengths is None and _dask.is_lazy(X):
+            return self._lazily(self.predict_log_proba, X)
         return _by_step(self._probabilities, self._outputs(X, lengths), logarithms=True)
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, lengths: Data = None) -> float:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
+from thetahat import _dask
 from thetahat._base import Regressor, r_squared
 from thetahat._types import Data, Floats
 from thetahat.inputs import read_targets
@@ -15,7 +16,7 @@ from thetahat.nn.base import Given
 from thetahat.nn.batch import Batch
 from thetahat.nn.net import Net, Shape
 from thetahat.nn.options import TrainingOptions
-from thetahat.nn.scaling import Channels, Scaling
+from thetahat.nn.scaling import Scaling
 from thetahat.nn.supervised import Supervised
 from thetahat.nn.training import Scorer
 
@@ -31,6 +32,8 @@ class SupervisedRegressor(Regressor, Supervised):
 
     def predict(self, X: Data, *, lengths: Data = None) -> Floats:
         """The predicted targets of each row, or of each of its steps."""
+        if lengths is None and _dask.is_lazy(X):
+            return self._lazily(self.predict, X)
         outputs = self._outputs(X, lengths)
         return outputs if self._target_shape else outputs[..., 0]
 
@@ -59,9 +62,8 @@ class SupervisedRegressor(Regressor, Supervised):
         return batch._replace(y=values.reshape(len(values), -1))
 
     def _new_net(self, batch: Batch, seed: int, *, more_to_come: bool) -> Net:
-        assert batch.y is not None
         lengths = batch.X.lengths if self._per_step else None
-        channels = Channels.of(batch.y, "y", self.n_outputs_, batch.weights, lengths)
+        channels = batch.channels("y", self.n_outputs_, lengths)
         targets = Scaling.standard(channels, ignore_constants=False)
         net = self._net_for(batch, "squared", targets, seed, more_to_come=more_to_come)
         # A constant target is then predicted exactly, as it never moves these weights.

@@ -60,6 +60,7 @@ class Scaling(NamedTuple):
         guess = np.where(
             shared > 0, shared / _SPIKE, np.where(channels.mean != 0, abs(channels.mean), 1)
         )
+        guess = np.where(guess > 1e-150, guess, 1)  # Any less is zero once squared.
         return cls(
             channels.mean,
             1 / np.where(channels.variance > 0, scale, np.inf if ignore_constants else guess),

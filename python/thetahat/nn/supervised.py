@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from thetahat import _native
+from thetahat import _dask, _native
 from thetahat._types import Data, Floats
 from thetahat.inputs import read_weights, require_same_order
 from thetahat.inputs.arrays import is_plain
@@ -15,7 +15,7 @@ from thetahat.nn.base import Given, NetEstimator, validation_set
 from thetahat.nn.batch import Batch
 from thetahat.nn.layers import Dense, Dropout, Spec, read_layers
 from thetahat.nn.net import Net, build
-from thetahat.nn.scaling import Channels, Scaling
+from thetahat.nn.scaling import Scaling
 from thetahat.nn.training import Scorer
 
 # Scores predictions, as measure(observed, predicted, weights).
@@ -79,7 +79,7 @@ class Supervised(NetEstimator):
         self, batch: Batch, loss: str, targets: Scaling, seed: int, *, more_to_come: bool
     ) -> Net:
         X = batch.X
-        channels = Channels.of(X.matrix, "X", X.shape[-1], batch.weights, X.lengths)
+        channels = batch.channels("X", X.shape[-1], X.lengths)
         inputs = Scaling.standard(channels, ignore_constants=not more_to_come)
         net = Net(self._specs(), X.shape, loss, inputs, targets, seed)
         net.initialize(0.0)
@@ -103,6 +103,7 @@ class Supervised(NetEstimator):
         return outputs.reshape(tensor.rows, *kernel.layout[-1][0])
 
     def _score(self, given: Given, measure: Measure) -> float:
+        _dask.refuse("score", *given)
         X, y, sample_weight, lengths = given
         require_same_order(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X, lengths=lengths)

@@ -12,6 +12,7 @@ from thetahat._progress import progress
 from thetahat._stopping import Plateau, warn_of_epoch_limit
 from thetahat._types import Floats
 from thetahat.nn.batch import Rows
+from thetahat.nn.cluster import Stream
 from thetahat.nn.net import Net, Singles
 
 # The adaptive rate falls by this factor at each plateau, and training ends below the least rate.
@@ -60,6 +61,8 @@ class Settings(NamedTuple):
             clip_norm=math.inf if clip_norm is None else _checks.positive("clip_norm", clip_norm),
         )
         automatic = isinstance(given["batch_size"], str) and given["batch_size"] == "auto"
+        patience = given["n_iter_no_change"]
+        endless = isinstance(patience, float) and patience == math.inf
         return cls(
             solver,
             optimizer,
@@ -70,7 +73,7 @@ class Settings(NamedTuple):
             None if automatic else _checks.integer("batch_size", given["batch_size"]),
             _checks.integer("max_iter", given["max_iter"]),
             None if given["tol"] is None else _checks.number("tol", given["tol"]),
-            _checks.integer("n_iter_no_change", given["n_iter_no_change"]),
+            2**62 if endless else _checks.integer("n_iter_no_change", patience),
             _checks.flag("shuffle", given["shuffle"]),
             _checks.flag("early_stopping", given["early_stopping"]),
             _checks.number("validation_fraction", given["validation_fraction"], 0, 1),
@@ -123,7 +126,7 @@ class History:
 class Session:
     """One call's training of a net, which it changes in place."""
 
-    def __init__(self, net: Net, history: History, settings: Settings, rows: Rows) -> None:
+    def __init__(self, net: Net, history: History, settings: Settings, rows: Rows | Stream) -> None:
         self._net, self._history, self._settings, self._rows = net, history, settings, rows
         self._batch = settings.batch_for(rows.size)
         if net.solver != settings.solver:
@@ -135,9 +138,12 @@ class Session:
         net, rows, settings = self._net, self._rows, self._settings
         optimizer = settings.optimizer
         optimizer.rate = settings.rate_in(number) / self._history.slowdown
-        total, net.steps = self._trainer.epoch(
-            rows.examples, rows.chosen, settings.shuffle, net.seed, optimizer, net.steps
-        )
+        total = 0.0
+        for part in rows.parts(net.seed + net.steps if settings.shuffle else None):
+            summed, net.steps = self._trainer.epoch(
+                part.examples, part.chosen, settings.shuffle, net.seed, optimizer, net.steps
+            )
+            total += summed
         with np.errstate(over="ignore", invalid="ignore"):
             loss = total / rows.weight + net.penalty(optimizer.l1, optimizer.l2) / self._batch
         if not (math.isfinite(loss) and np.isfinite(net.state).all()):

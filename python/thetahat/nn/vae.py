@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from thetahat import _checks
+from thetahat import _checks, _dask
 from thetahat._types import Data, Floats, Integers
 from thetahat.inputs import Labels
 from thetahat.inputs.tensors import Tensor
@@ -66,6 +66,8 @@ class VAE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Autoencoder):
 class ConditionalVAE(Autoencoder):
     """A `VAE` whose encoder and decoder also see each row's class, so it can draw any class."""
 
+    _has_classes = True
+
     def fit(
         self,
         X: Data,
@@ -88,6 +90,7 @@ class ConditionalVAE(Autoencoder):
 
     def sample(self, labels: Data, random_state: Any = None) -> Floats:
         """One new row of each of the classes in `labels`."""
+        _dask.refuse("sample", labels)
         labels = np.atleast_1d(labels)
         return self._decode(self._draw_codes(len(labels), random_state), labels)
 
