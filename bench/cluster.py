@@ -107,21 +107,24 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=available_cores())
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Dask configuration key", FutureWarning)  # From dask-ml.
-    cluster = LocalCluster(
-        n_workers=options.workers,
-        threads_per_worker=1,
-        memory_limit="2GB",
-        host="127.0.0.1",
-        dashboard_address=None,
-    )
-    with cluster, Client(cluster):
-        th.LassoCV().fit(*generate(0.02, 4 * options.workers))  # The workers import thetahat.
-        print(f"{describe(options.workers)}; workers of one thread and 2 GB; p = {FEATURES}.\n")
-        print("| Fit | Seconds | Against | Seconds | Ratio | Coefficients differ by |")
-        print("|---|--:|---|--:|--:|---|")
-        races = {held: options.held_gb, against_dask_ml: options.dask_ml_gb, generated: options.gb}
-        for race, size in races.items():
-            for name, ours, rival, theirs, gap in race(size, options.workers) if size else ():
+    print(f"{describe(options.workers)}; workers of one thread; p = {FEATURES}.\n")
+    print("| Fit | Seconds | Against | Seconds | Ratio | Coefficients differ by |")
+    print("|---|--:|---|--:|--:|---|")
+    races = {held: options.held_gb, against_dask_ml: options.dask_ml_gb, generated: options.gb}
+    for race, size in races.items():
+        if not size:
+            continue
+        # Workers that hold data get all the memory, or they would spill it to disk.
+        cluster = LocalCluster(
+            n_workers=options.workers,
+            threads_per_worker=1,
+            memory_limit="2GB" if race is generated else "auto",
+            host="127.0.0.1",
+            dashboard_address=None,
+        )
+        with cluster, Client(cluster):
+            th.LassoCV().fit(*generate(0.02, 4 * options.workers))  # The workers import thetahat.
+            for name, ours, rival, theirs, gap in race(size, options.workers):
                 cells = name, f"{ours:.2f}", rival, f"{theirs:.2f}", f"{ours / theirs:.2f}", gap
                 print(f"| {' | '.join(cells)} |", flush=True)
 

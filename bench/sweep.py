@@ -18,7 +18,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 LIBRARIES = ("thetahat", "sklearn", "sklearnex")
-INTELEX_HAS = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "LogisticRegression")
+INTELEX_HAS = ("LinearRegression", "Ridge", "LogisticRegression")
 REPEAT_SECONDS = 0.3
 
 
@@ -187,7 +187,8 @@ def main() -> None:
     for case in CASES:
         if arguments.words and not any(word in str(case) for word in arguments.words):
             continue
-        intelex = case.model in INTELEX_HAS and not (case.trait("sparse") or case.peer_solver)
+        unfit = case.trait("sparse") or case.peer_solver or case.features > 20_000
+        intelex = case.model in INTELEX_HAS and not unfit
         ours, *peers = (
             seconds(case, name, arguments.threads, arguments.limit)
             for name in LIBRARIES[: 2 + intelex]

@@ -109,7 +109,14 @@ void bind_ridge(py::module_& module) {
       .def_readonly("squared_error", &LeaveOneOut::squared_error)
       .def_readonly("training_error", &LeaveOneOut::training_error)
       .def_readonly("spread", &LeaveOneOut::spread)
-      .def_readonly("residuals", &LeaveOneOut::residuals);
+      .def_readonly("residuals", &LeaveOneOut::residuals)
+      .def(
+          "refit",
+          [](const LeaveOneOut& result, const Vector& alphas) -> std::optional<LinearFits> {
+            if (!result.dual || !result.dual->covers(alphas.minCoeff())) return std::nullopt;
+            return result.dual->solve(alphas);
+          },
+          WithoutGil());
 
   module.def("suits_moments", suits_moments, WithoutGil());
   module.def(
@@ -120,7 +127,7 @@ void bind_ridge(py::module_& module) {
       },
       WithoutGil());
   module.def("solve_ridge", solve_ridge, WithoutGil());
-  module.def("leave_one_out", leave_one_out, WithoutGil());
+  module.def("leave_one_out", leave_one_out, py::keep_alive<0, 1>(), WithoutGil());
   module.def("batch_moments", [](const Dataset& data, const py::object& rows) {
     const RowSelection selection(rows, data.rows());
     const py::gil_scoped_release release;

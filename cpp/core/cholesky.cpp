@@ -164,6 +164,10 @@ void Cholesky::solve(MatrixView rhs) const {
   solve_backward(rhs);
 }
 
+Matrix Cholesky::lower() const {
+  return upper_.topLeftCorner(size_, size_).transpose().triangularView<Eigen::Lower>();
+}
+
 Matrix Cholesky::inverse_root() const {
   constexpr Index kStrip = 96;
   Matrix root = zeros(size_, size_);

@@ -25,6 +25,8 @@ class Cholesky {
   void solve_forward(MatrixView rhs) const;   // rhs <- U⁻ᵀ rhs
   void solve_backward(MatrixView rhs) const;  // rhs <- U⁻¹ rhs
 
+  Matrix lower() const;  // Uᵀ.
+
   // U⁻¹, so that A⁻¹ = root rootᵀ.
   Matrix inverse_root() const;
 

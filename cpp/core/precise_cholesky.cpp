@@ -9,8 +9,9 @@ namespace {
 
 // A lone column is constant if its spread is within two roundings of its values.
 constexpr double kNoiseAllowance = 4;
-// A column that the others all but explain also carries their rounding, and that of its own sum.
 constexpr double kExplainedFraction = 1e-2;
+// A column this far above its own noise is independent, whatever noise the others add.
+constexpr double kClearMargin = 1e8;
 
 }  // namespace
 
@@ -26,17 +27,7 @@ PreciseCholesky::PreciseCholesky(PreciseMatrix matrix, const Array& noise, const
 
   for (; rank_ < count; ++rank_) {
     check_interrupt();
-    // Taking first the column that stands highest above its noise leaves the noisiest to be
-    // dropped.
-    Index best = -1;
-    double best_margin = 0;
-    for (Index j = rank_; j < count; ++j) {
-      const Index column = order_[j];
-      const double left = remaining.hi(0, j);
-      const bool explained = left < kExplainedFraction * diagonal_[column];
-      const double floor = floors_[column] * (explained ? 1 + double(rank_) / 4 : 1);
-      if (left > floor && left / floor > best_margin) best = j, best_margin = left / floor;
-    }
+    const Index best = choose_pivot(remaining);
     if (best < 0) break;
     swap_in(best, remaining);
 
@@ -49,6 +40,38 @@ PreciseCholesky::PreciseCholesky(PreciseMatrix matrix, const Array& noise, const
     upper_.scale_row(i, Precise(1) / upper_(i, i), i + 1);
     for (Index j = i + 1; j < count; ++j) remaining.add(0, j, -upper_(i, j) * upper_(i, j));
   }
+}
+
+// The column that stands highest above its noise, which leaves the noisiest to be dropped, or -1.
+// Columns found to be dependent have what remains of them set to zero.
+Index PreciseCholesky::choose_pivot(PreciseMatrix& remaining) const {
+  while (true) {
+    Index best = -1;
+    double best_margin = 1;
+    for (Index j = rank_; j < size(); ++j) {
+      const double left = remaining.hi(0, j), floor = floors_[order_[j]];
+      if (left > best_margin * floor) best = j, best_margin = left / floor;
+    }
+    if (best < 0 || best_margin > kClearMargin || remaining.hi(0, best) > combined_floor(best))
+      return best;
+    remaining.set(0, best, 0.0);
+  }
+}
+
+// What is left of a column is a combination of it and the pivots, and has the noise of them all.
+double PreciseCholesky::combined_floor(Index position) const {
+  Vector shares = upper_.hi.col(position).head(rank_);
+  double floor = floors_[order_[position]];
+  for (Index k = rank_ - 1; k >= 0; --k) {
+    const Index later = rank_ - 1 - k;
+    shares[k] = (shares[k] - upper_.hi.row(k).segment(k + 1, later).dot(shares.tail(later))) /
+                upper_.hi(k, k);
+    floor += shares[k] * floors_[order_[k]] * shares[k];
+  }
+  // A column that the others all but explain may also carry the rounding of its own sum.
+  const bool explained = square(upper_.hi.col(position).head(rank_).norm()) >
+                         (1 - kExplainedFraction) * diagonal_[order_[position]];
+  return explained ? std::max(floor, floors_[order_[position]] * (1 + double(rank_) / 4)) : floor;
 }
 
 // Exchanges `column` with the next pivot, in the factored rows and the untouched triangle alike.

@@ -28,6 +28,8 @@ class PreciseCholesky {
   PreciseMatrix null_vectors() const;
 
  private:
+  Index choose_pivot(PreciseMatrix& remaining) const;
+  double combined_floor(Index position) const;
   void swap_in(Index column, PreciseMatrix& remaining);
   void solve_backward(PreciseMatrix& rhs) const;
   PreciseMatrix in_original_order(const PreciseMatrix& pivoted) const;

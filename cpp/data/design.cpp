@@ -19,6 +19,23 @@ IndexList typical_rows(Index rows, const double* weights) {
   return chosen;
 }
 
+Vector exact_shifts(const Design& x, Indices rows, Indices cols) {
+  const Index parts = parts_for(double(rows.size()) * double(cols.size()));
+  Matrix lowest = Matrix::Constant(parts, cols.size(), kInfinity), highest = -lowest;
+  parallel_for(parts, [&](Index part) {
+    for_each_tile(x, part_of(rows, part, parts), cols, [&](Index, Index j, MatrixView tile) {
+      auto low = MatrixView(lowest).col_range(j, tile.cols).row(part);
+      auto high = MatrixView(highest).col_range(j, tile.cols).row(part);
+      for (Index i = 0; i < tile.rows; ++i)
+        low = low.min(tile.row(i)), high = high.max(tile.row(i));
+    });
+  });
+  Vector shift(cols.size());
+  for (Index j = 0; j < shift.size(); ++j)
+    shift[j] = exact_shift(lowest.col(j).minCoeff(), highest.col(j).maxCoeff());
+  return shift;
+}
+
 }  // namespace
 
 DesignPtr Design::shifted(Vector shift) const {
@@ -37,23 +54,16 @@ DesignPtr Design::centred(const double* weights) const {
 }
 
 DesignPtr Design::centred_exactly() const {
-  const Index parts = parts_for(entries());
-  Matrix lowest = Matrix::Constant(parts, cols(), kInfinity), highest = -lowest;
-  parallel_for(parts, [&](Index part) {
-    for_each_tile(*this, part_of(all_rows(), part, parts), all_cols(),
-                  [&](Index, Index j, MatrixView tile) {
-                    auto low = MatrixView(lowest).col_range(j, tile.cols).row(part);
-                    auto high = MatrixView(highest).col_range(j, tile.cols).row(part);
-                    for (Index i = 0; i < tile.rows; ++i) {
-                      low = low.min(tile.row(i));
-                      high = high.max(tile.row(i));
-                    }
-                  });
-  });
-  Vector shift(cols());
-  for (Index j = 0; j < cols(); ++j) {
-    shift[j] = exact_shift(lowest.col(j).minCoeff(), highest.col(j).maxCoeff());
+  // The first few rows rule out most columns, and often all.
+  constexpr Index kFirstRows = 64;
+  Vector shift = exact_shifts(*this, all_rows().slice(0, kFirstRows), all_cols());
+  IndexList candidates;
+  for (Index j = 0; j < cols() && rows() > kFirstRows; ++j) {
+    if (shift[j] != 0) candidates.push_back(j);
   }
+  if (4 * std::ssize(candidates) > cols())
+    return shifted(exact_shifts(*this, all_rows(), all_cols()));
+  shift(candidates) = exact_shifts(*this, all_rows(), candidates);
   return shifted(std::move(shift));
 }
 

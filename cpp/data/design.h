@@ -64,7 +64,7 @@ class Design : public std::enable_shared_from_this<Design> {
 
   // This unshifted design, shifted by typical values of rows that have weight.
   virtual DesignPtr centred(const double* weights) const;
-  // This unshifted design, shifted only where that rounds nothing. It costs a pass.
+  // This unshifted design, shifted only where that rounds nothing. It may cost a pass.
   virtual DesignPtr centred_exactly() const;
 
   // What the values are computed from, and so where to look for a NaN.

@@ -46,9 +46,10 @@ class Epoch {
     intercept_ = state.coef[features_] + (origin_ * coef_.head(features_)).sum();
     sum_.setZero(width_);
     if (sparse_) {
-      decayed_.setZero(features_);
-      average_every_ = std::max(options.average_every,
-                                Index(double(features_ * x_.rows()) / (1 + x_.entries())));
+      for (Index j = 0; j < features_; ++j) lazy_.push_back({coef_[j], gains_[j], 0, had_[j]});
+      // Summing touches every feature, so it waits until the steps have done as much work.
+      average_every_ *=
+          std::max<Index>(1, Index(double(features_ * x_.rows()) / (1 + x_.entries())));
     }
   }
 
@@ -61,7 +62,10 @@ class Epoch {
       x_.read(block, x_.all_cols(), tile_.topLeftCorner(block.size(), features_));
     }
     margins_.resize(block.size()), weights_.resize(block.size());
-    for (const Index i : order) {
+    for (Index position = 0; position < block.size(); ++position) {
+      const Index i = order[position];
+      if (sparse_ && position + 2 < block.size())
+        fetch_sparse(block[order[position + 1]], block[order[position + 2]]);
       weights_[i] = data_.weight(block[i]);
       set_rate();
       sparse_ ? sparse_step(block[i], i) : dense_step(i);
@@ -78,7 +82,7 @@ class Epoch {
 
   void finish() {
     if (since_summed_ > 0) add_to_sum();
-    for (Index j = 0; sparse_ && j < features_; ++j) catch_up(j);
+    catch_up_all();
     state_.coef << coef_.head(features_), intercept_ - (origin_ * coef_.head(features_)).sum();
     state_.sum.head(features_) += sum_.head(features_);
     state_.sum[features_] += intercept_sum_ - (origin_ * sum_.head(features_)).sum();
@@ -146,37 +150,63 @@ class Epoch {
     for (Index j = 0; j < width_; ++j) truncate(coef[j], had[j], due_ * gains[j]);
   }
 
-  // A sparse coefficient gets its penalties only when its feature turns up.
-  void catch_up(Index j) {
-    const double lag = gains_[j] * (decay_ - std::exchange(decayed_[j], decay_));
-    coef_[j] *= lag < 1e-3 ? 1 - lag * (1 - lag * (0.5 - lag / 6)) : std::exp(-lag);
-    if (options_.l1 > 0) truncate(coef_[j], had_[j], due_ * gains_[j]);
+  // A sparse coefficient gets its penalties only when its feature turns up. All that this needs
+  // shares a cache line.
+  struct alignas(32) Lazy {
+    double coef, gain, decayed, had;
+  };
+
+  EIGEN_ALWAYS_INLINE static void catch_up(Lazy& feature, double decay, double due, bool roughly) {
+    const double lag = feature.gain * (decay - std::exchange(feature.decayed, decay));
+    feature.coef *= roughly || lag < 1e-3 ? 1 / (1 + lag * (1 + lag * (0.5 + lag * (1.0 / 6))))
+                                          : std::exp(-lag);
+    if (due > 0) truncate(feature.coef, feature.had, due * feature.gain);
+  }
+
+  void catch_up_all() {
+    for (Index j = 0; Lazy& feature : lazy_) {
+      catch_up(feature, decay_, options_.l1 > 0 ? due_ : 0, options_.guarded);
+      coef_[j] = feature.coef, had_[j++] = feature.had;
+    }
+  }
+
+  void fetch_sparse(Index next, Index after_next) const {
+    for (Index k = sparse_->starts[after_next], last = sparse_->starts[after_next + 1]; k < last;
+         k += 8) {
+      prefetch(sparse_->values + k), prefetch(sparse_->positions + k);
+    }
+    for (Index k = sparse_->starts[next], last = sparse_->starts[next + 1]; k < last; ++k)
+      prefetch(&lazy_[sparse_->positions[k]]);
   }
 
   void sparse_step(Index row, Index i) {
-    const Index first = sparse_->starts[row], last = sparse_->starts[row + 1];
-    const double shrink = rate_ * options_.l2;
+    const Index count = sparse_->length(row);
+    const double* values = sparse_->values + sparse_->starts[row];
+    const std::int32_t* positions = sparse_->positions + sparse_->starts[row];
+    const double shrink =
+        options_.guarded ? rate_ * options_.l2 : std::min(rate_ * options_.l2, 1 - 1e-16);
+    const double before = decay_, due = options_.l1 > 0 ? due_ : 0;
     // Exact for a gain of 1. With other gains `shrink` has units, and only its first order counts.
-    const double step_decay = options_.guarded ? shrink : -std::log1p(-std::min(shrink, 1 - 1e-16));
+    const double after = decay_ += options_.guarded ? shrink : -std::log1p(-shrink);
+    const bool roughly = options_.guarded;
+    Lazy* features = lazy_.data();
     double prediction = intercept_, length = 0;
-    for (Index k = first; k < last; ++k) {
-      const Index j = sparse_->positions[k];
-      catch_up(j);
-      prediction += sparse_->values[k] * coef_[j];
-      length += square(sparse_->values[k]) * gains_[j];
+    for (Index k = 0; k < count; ++k) {
+      Lazy& feature = features[positions[k]];
+      catch_up(feature, before, due, roughly);
+      prediction += values[k] * feature.coef;
+      length += square(values[k]) * feature.gain;
     }
     const double step = pull(i, prediction, length);
-    decay_ += step_decay;
-    for (Index k = first; k < last; ++k) {
-      const Index j = sparse_->positions[k];
-      coef_[j] += gains_[j] * (step * sparse_->values[k] -
-                               coef_[j] * (options_.guarded ? shrink : std::min(shrink, 1.0)));
-      decayed_[j] = decay_;
+    for (Index k = 0; k < count; ++k) {
+      Lazy& feature = features[positions[k]];
+      feature.coef += feature.gain * (step * values[k] - shrink * feature.coef);
+      feature.decayed = after;
     }
   }
 
   void add_to_sum() {
-    for (Index j = 0; sparse_ && j < features_; ++j) catch_up(j);
+    catch_up_all();
     const double count = double(std::exchange(since_summed_, 0));
     sum_ += count * coef_, intercept_sum_ += count * intercept_, state_.summed += count;
   }
@@ -189,7 +219,8 @@ class Epoch {
   const Design& x_;
   const SparseLines* sparse_;
   Index width_;
-  Array origin_, centres_, coef_, gains_, had_, sum_, decayed_, margins_, weights_;
+  Array origin_, centres_, coef_, gains_, had_, sum_, margins_, weights_;
+  std::vector<Lazy> lazy_;
   Matrix tile_, targets_;
   double due_, intercept_ = 0, intercept_sum_ = 0, decay_ = 0, rate_ = 0, loss_ = 0;
   Index average_every_ = options_.average_every, since_summed_ = 0;

@@ -104,6 +104,7 @@ class LeaveOneOut:
     training_error: Floats
     spread: Floats
     residuals: Floats
+    def refit(self, alphas: Floats, /) -> LinearFits | None: ...
 
 def fit_ridge(
     data: Dataset, alphas: Floats, standardize: bool, tol: float, max_iter: int, /

@@ -7,6 +7,7 @@
 #include "data/passes.h"
 #include "linear/logistic/firth.h"
 #include "linear/logistic/newton.h"
+#include "linear/logistic/row_space.h"
 
 namespace thetahat {
 namespace {
@@ -94,6 +95,48 @@ class LogisticLoss final : public PathLoss {
   std::optional<Newton> newton_;
 };
 
+// A loss on the reduced design of a RowSpace, presented as one on all features.
+class ReducedLoss final : public PathLoss {
+ public:
+  // `first_share` is the first feature's share of the penalty, which tells the penalty's strength.
+  ReducedLoss(std::unique_ptr<LogisticLoss> reduced, std::shared_ptr<const RowSpace> space,
+              double first_share)
+      : reduced_(std::move(reduced)), space_(std::move(space)), first_share_(first_share) {
+    reduced_->cover(space_->reduced(), false);
+    theta_.setZero((1 + space_->reduced()->cols()) * outputs());
+    theta_.head(outputs()) = null_intercepts();
+  }
+
+  Index outputs() const override { return reduced_->outputs(); }
+  Vector null_intercepts() const override { return reduced_->null_intercepts(); }
+
+  Report solve(const Penalty& penalty, Vector& theta) override {
+    Penalty plain{Array::Zero(theta_.size()),
+                  Array::Constant(theta_.size(), penalty.l2[outputs()] / first_share_), outputs()};
+    plain.l2.head(outputs()).setZero();
+    Report report = reduced_->solve(plain, theta_);
+    theta = space_->expand(theta_, outputs());
+    // Without a penalty, independent rows are separated along every feature.
+    report.diverging.resize(report.diverging.empty() ? 0 : theta.size() / outputs() - 1);
+    std::iota(report.diverging.begin(), report.diverging.end(), 1);
+    return report;
+  }
+
+ private:
+  std::unique_ptr<LogisticLoss> reduced_;
+  std::shared_ptr<const RowSpace> space_;
+  double first_share_;
+  Vector theta_;
+};
+
+// The rows' products cost about as much as rows / 50 passes, and save some hundred.
+bool worth_reducing(const Design& x, const PenaltyShape& shape) {
+  const bool all_penalised =
+      shape.factors.size() == 0 || (shape.factors.size() == x.cols() && (shape.factors > 0).all());
+  return shape.l1_ratio == 0 && all_penalised && !x.sparse() && x.cols() >= 3 * x.rows() &&
+         x.cols() > 200 && x.rows() <= 3000;
+}
+
 // Screening copies the working set's columns, which pays only if they are a small part of the data.
 bool worth_screening(const Design& x, const std::vector<PenaltyShape>& shapes) {
   const auto sparse_model = [](const PenaltyShape& shape) { return shape.l1_ratio > 0; };
@@ -111,6 +154,7 @@ PathDriver logistic_paths(std::vector<Dataset> sets, Index classes,
   std::vector<std::unique_ptr<PathLoss>> losses;
   std::vector<PenaltyShape> own_shapes;
   IndexList owners;
+  std::shared_ptr<const RowSpace> space;
   for (Index set = 0; set < std::ssize(sets); ++set) {
     const auto labels = std::make_shared<const Labels>(sets[set], classes);
     const Array variance =
@@ -119,6 +163,15 @@ PathDriver logistic_paths(std::vector<Dataset> sets, Index classes,
       auto loss = std::make_unique<LogisticLoss>(labels, sets[set].fit_intercept(), limits);
       if (screened) {
         losses.push_back(std::move(loss)), own_shapes.push_back(shape), owners.push_back(set);
+        continue;
+      }
+      const bool reducing = !firth && worth_reducing(x, shape);
+      const Array l2 = reducing ? shape.l2(x.cols(), variance) : Array();
+      if (reducing && (set == 0 || shape.standardize))
+        space = RowSpace::of(x.shared_from_this(), l2);
+      if (reducing && space) {
+        paths.emplace_back(std::make_unique<ReducedLoss>(std::move(loss), space, l2[0]), shape,
+                           x.shift(), variance);
       } else {
         loss->cover(x.shared_from_this(), firth);
         paths.emplace_back(std::move(loss), shape, x.shift(), variance);

@@ -18,7 +18,23 @@ constexpr double kExcessAllowed = 1e-7;
 constexpr double kNearEntry = 0.94;
 constexpr Index kSpareSlots = 100;
 
+Array checked_factors(const Array& factors, Index features) {
+  require(factors.size() == 0 || factors.size() == features, "penalty_factor has ", factors.size(),
+          " entries, but there are ", features, " coefficients.");
+  return factors.size() ? factors : Array::Ones(features);
+}
+
 }  // namespace
+
+Array PenaltyShape::l1(Index features, const Array& variance) const {
+  const Array plain = l1_ratio * checked_factors(factors, features);
+  return standardize ? plain * standard_units(variance).sqrt() : plain;
+}
+
+Array PenaltyShape::l2(Index features, const Array& variance) const {
+  const Array plain = (1 - l1_ratio) * checked_factors(factors, features);
+  return standardize ? plain * standard_units(variance) : plain;
+}
 
 Path::Path(std::unique_ptr<PathLoss> loss, const PenaltyShape& shape, Vector offsets,
            const Array& variance)
@@ -27,11 +43,7 @@ Path::Path(std::unique_ptr<PathLoss> loss, const PenaltyShape& shape, Vector off
       positive_(shape.positive),
       offsets_(std::move(offsets)) {
   const Index features = offsets_.size();
-  require(shape.factors.size() == 0 || shape.factors.size() == features, "penalty_factor has ",
-          shape.factors.size(), " entries, but there are ", features, " coefficients.");
-  const Array factors = shape.factors.size() ? shape.factors : Array::Ones(features);
-  l1_ = shape.l1_ratio * factors, l2_ = (1 - shape.l1_ratio) * factors;
-  if (shape.standardize) l1_ *= standard_units(variance).sqrt(), l2_ *= standard_units(variance);
+  l1_ = shape.l1(features, variance), l2_ = shape.l2(features, variance);
   inverse_l1_ = (l1_ > 0).select(1 / l1_, 0);
   theta_.setZero((1 + features) * outputs_);
   theta_.head(outputs_) = loss_->null_intercepts();

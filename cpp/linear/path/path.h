@@ -13,6 +13,10 @@ struct PenaltyShape {
   Array factors;  // One for each feature, or empty for ones.
   bool standardize = false;
   bool positive = false;
+
+  // Each feature's weight at a penalty of 1. `variance` is needed to standardize.
+  Array l1(Index features, const Array& variance) const;
+  Array l2(Index features, const Array& variance) const;
 };
 
 // The models found, in the user's units. Sparse row `point * outputs + output` is one of them.

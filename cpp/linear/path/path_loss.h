@@ -1,6 +1,8 @@
 // What the path driver asks of a loss.
 #pragma once
 
+#include <stdexcept>
+
 #include "linear/path/penalty.h"
 #include "linear/path/working_set.h"
 
@@ -17,15 +19,18 @@ class PathLoss {
   // What is taken from the targets before fitting, to be added to the intercepts.
   virtual double target_offset() const { return 0; }
 
-  virtual void restrict_to(const WorkingSet& working_set) = 0;
-
   // Moves `theta` to the optimum.
   virtual Report solve(const Penalty& penalty, Vector& theta) = 0;
-  // The slopes at the last solution.
-  virtual Vector slopes() = 0;
 
-  // Turns all rows' X θ into the R for which Xᵀ R are the slopes. Returns the validation loss.
-  virtual double to_residuals(MatrixView predictions) const = 0;
+  // The slopes at the last solution. Only a loss under an L1 penalty is asked for them.
+  virtual Vector slopes() { throw std::logic_error("This loss gives no slopes."); }
+
+  // Only a screened loss is asked for these. The second turns all rows' X θ into the R for which
+  // Xᵀ R are the slopes, and returns the validation loss.
+  virtual void restrict_to(const WorkingSet&) { throw std::logic_error("This loss has no rows."); }
+  virtual double to_residuals(MatrixView) const {
+    throw std::logic_error("This loss has no rows.");
+  }
 };
 
 }  // namespace thetahat

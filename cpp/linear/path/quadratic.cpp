@@ -96,11 +96,16 @@ double Columns::mean_cost() const {
 // Σ term(value, row) over a sparse column.
 template <class Term>
 double Columns::sum(Index j, Term term) const {
-  double total = 0;
-  for (Index k = sparse_->starts[j - 1], end = sparse_->starts[j]; k < end; ++k) {
-    total += term(sparse_->values[k], sparse_->positions[k]);
+  const double* values = sparse_->values;
+  const std::int32_t* rows = sparse_->positions;
+  double totals[4] = {};  // Several sums hide the latency of one.
+  Index k = sparse_->starts[j - 1];
+  const Index end = sparse_->starts[j];
+  for (; k + 3 < end; k += 4) {
+    for (int lane = 0; lane < 4; ++lane) totals[lane] += term(values[k + lane], rows[k + lane]);
   }
-  return total;
+  for (; k < end; ++k) totals[0] += term(values[k], rows[k]);
+  return (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 
 double Columns::dot(Index j, const double* a) const {
@@ -125,10 +130,13 @@ void Columns::add(Index j, double factor, const double* weights, double* target)
         factor * ConstView(dense_).row(j) * Eigen::Map<const Array>(weights, rows());
     return;
   }
-  for (Index k = sparse_->starts[j - 1], end = sparse_->starts[j]; k < end; ++k) {
-    const Index i = sparse_->positions[k];
-    target[i] += factor * sparse_->values[k] * weights[i];
-  }
+  const auto add_entry = [=, values = sparse_->values, rows = sparse_->positions](Index k) {
+    target[rows[k]] = multiply_add(factor * values[k], weights[rows[k]], target[rows[k]]);
+  };
+  Index k = sparse_->starts[j - 1];
+  const Index end = sparse_->starts[j];
+  for (; k + 3 < end; k += 4) add_entry(k), add_entry(k + 1), add_entry(k + 2), add_entry(k + 3);
+  for (; k < end; ++k) add_entry(k);
 }
 
 // The state holds each output's residuals and then, with shares, their mean change of X θ.

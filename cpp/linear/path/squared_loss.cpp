@@ -9,6 +9,9 @@
 namespace thetahat {
 namespace {
 
+// A squared norm of θ, in units of the null loss, that only nearly dependent columns lead to.
+constexpr double kLargeSolution = 1e7;
+
 // The dual point is the residual, scaled down until no pure L1 term is exceeded.
 double duality_gap(const Penalty& penalty, const Vector& theta, const Vector& slopes,
                    const Array& curvature, double loss) {
@@ -44,6 +47,10 @@ class SquaredLoss : public PathLoss {
   Vector slopes() override { return quadratic_->slopes(); }
 
   Report solve(const Penalty& penalty, Vector& theta) override {
+    // The slopes would keep the rounding of a start that is far larger than any solution.
+    if (theta != at_ &&
+        (quadratic_->curvature() * theta.array().square()).sum() > kLargeSolution * null_loss_)
+      theta.setZero();
     IndexList moved;
     for (Index j = 0; j < theta.size(); ++j) {
       if (quadratic_->curvature()[j] == 0) theta[j] = 0;
@@ -55,6 +62,9 @@ class SquaredLoss : public PathLoss {
     const auto done = [&](const ActiveSetSolver::Status& status) {
       report.loss = std::max(null_loss_ - theta.dot(null_slopes_ + status.slopes) / 2, 0.0);
       report.gap = duality_gap(penalty, theta, status.slopes, quadratic_->curvature(), report.loss);
+      // Large coefficients that cancel leave the objective itself uncertain.
+      if (square(status.size) > kLargeSolution * null_loss_)
+        report.gap += kEpsilon * square(status.size);
       // Half of the allowance is left for the features outside the working set.
       report.converged =
           2 * report.gap <= limits_.allowed_gap(report.loss + penalty.value(theta), null_loss_);
@@ -96,11 +106,6 @@ class MomentsLoss final : public SquaredLoss {
     null_loss_ = std::max(moments.target_squares.hi(0, target), 0.0) / moments.weight.hi / 2;
     offset_ = moments.mean.hi(0, y);
     start(std::make_unique<GramQuadratic>(*gram_, std::move(slopes)));
-  }
-
-  void restrict_to(const WorkingSet&) override { throw std::logic_error("Moments have no rows."); }
-  double to_residuals(MatrixView) const override {
-    throw std::logic_error("Moments have no rows.");
   }
 
  private:

@@ -214,12 +214,14 @@ LeaveOneOut leave_one_out(const Dataset& data, Moments* moments, const Vector& a
   LeaveOneOut result{Matrix(count, targets), Matrix(count, targets), Vector(count),
                      zeros(keep_residuals ? data.rows() : 0, count * targets)};
   Precision precision = starting_precision(data, data.rows());
-  std::optional<DualEquations> dual;
+  std::shared_ptr<const DualEquations> dual;
   for (Index first = 0, last = 0; first < count;) {
     while (last < count && alphas[last] * RidgeFamily::kSpan >= alphas[first]) ++last;
     const Vector family = alphas.segment(first, last - first);
-    if (!moments && !(dual && dual->covers(family.minCoeff())))
-      dual.emplace(data, standardize, false, family[0], precision);
+    if (!moments && !(dual && dual->covers(family.minCoeff()))) {
+      dual = std::make_shared<DualEquations>(data, standardize, false, family[0], precision);
+      result.dual = first == 0 ? dual : nullptr;
+    }
     const RidgeOptions options{data.fit_intercept(), standardize, precision == Precision::extended};
     if (moments ? tally_primal(data, *moments, options, family, {first, last - first}, result)
                 : tally_dual(data, *dual, family, {first, last - first}, result)) {

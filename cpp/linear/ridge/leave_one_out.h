@@ -1,7 +1,7 @@
 // Exact leave-one-out errors of ridge, for many alphas.
 #pragma once
 
-#include "data/moments.h"
+#include "linear/ridge/dual_equations.h"
 
 namespace thetahat {
 
@@ -12,6 +12,8 @@ struct LeaveOneOut {
   Vector spread;
   // If asked for: rows x (alphas * targets), with zeros in the rows that have no weight.
   Matrix residuals;
+  // If one dual form served all the alphas: that, for fitting at any of them. It borrows the data.
+  std::shared_ptr<const DualEquations> dual;
 };
 
 // `alphas` are positive and falling. Tall data can pass the `moments` of all its rows, which are

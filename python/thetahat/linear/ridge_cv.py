@@ -199,6 +199,7 @@ class _Validation:
         tall = _native.suits_moments(data) if folds else data.features + 1 < training.weighted_rows
         self._moments = FoldMoments(data, None if self._scorer else folds) if tall else None
         self.by_moments = bool(tall and folds and not self._scorer)
+        self._first_pass: _native.LeaveOneOut | None = None
         self.errors_by_target: list[Floats] = []
         self.row_results: list[Floats] = []
 
@@ -234,7 +235,8 @@ class _Validation:
 
     def _fit_all(self, alphas: Floats) -> _native.LinearFits:
         if not (moments := self._moments):
-            return fit_ridge(self._training.data, alphas, self._model.standardize)
+            fits = self._first_pass and self._first_pass.refit(alphas)
+            return fits or fit_ridge(self._training.data, alphas, self._model.standardize)
         return moments.attempt(lambda: self._solve([moments.total], alphas, moments.final))[0]
 
     def curve(self, alphas: Floats) -> Curve:
@@ -288,6 +290,7 @@ class _Validation:
         keep_rows = model.store_cv_results or self._scorer is not None
         total = self._moments.total if self._moments else None
         result = _native.leave_one_out(data, total, alphas, model.standardize, keep_rows)
+        self._first_pass = self._first_pass or result
         by_target = result.squared_error
         error = by_target.mean(axis=1)
         if keep_rows:
