@@ -20,7 +20,10 @@ class DenseDesign final : public Design {
   void read(Indices rows, Indices cols, MatrixView out) const override {
     const View<const T> values = values_;
     const double* shift = shift_.data();
-    if (stored_by_columns()) {
+    if (stored_by_columns() && values.row_stride == 1 && out.col_stride == 1 &&
+        std::min(out.rows, out.cols) >= kLanes<double>) {
+      transpose_columns(rows, cols, out);
+    } else if (stored_by_columns()) {
       read_lines(rows, out.transposed(), [=](Index l, Indices at, double* line) {
         read_line(&values(0, cols[l]), values.row_stride, at, shift[cols[l]], line);
       });
@@ -66,6 +69,35 @@ class DenseDesign final : public Design {
   Array resolution() const override { return Array::Constant(cols(), kResolution<T>); }
 
  private:
+  // From columns to rows, a square at a time. A last square steps back over the one before.
+  void transpose_columns(Indices rows, Indices cols, MatrixView out) const {
+    constexpr Index lanes = kLanes<double>;
+    for (Index column = 0; column < out.cols; column += lanes) {
+      const Index j = std::min(column, out.cols - lanes);
+      const T* lines[lanes];
+      double shifts[lanes];
+      for (Index l = 0; l < lanes; ++l)
+        lines[l] = &values_(0, cols[j + l]), shifts[l] = shift_[cols[j + l]];
+      for (Index row = 0; row < out.rows; row += lanes) {
+        const Index i = std::min(row, out.rows - lanes), first = rows[i];
+        bool is_run = true;
+        for (Index k = 1; !rows.consecutive() && k < lanes; ++k) is_run &= rows[i + k] == first + k;
+        if (!rows.consecutive() && i + 4 * lanes < out.rows) {
+          for (Index l = 0; l < lanes; ++l) prefetch(lines[l] + rows[i + 4 * lanes]);
+        }
+        if (is_run) {
+          transpose_square<double>(
+              [&](int l) { return load_as_double(lines[l] + first) - shifts[l]; },
+              [&](int k, Pack<double> pack) { pack.store(&out(i + k, j)); });
+          continue;
+        }
+        for (Index k = i; k < i + lanes; ++k) {
+          for (Index l = 0; l < lanes; ++l) out(k, j + l) = double(lines[l][rows[k]]) - shifts[l];
+        }
+      }
+    }
+  }
+
   View<const T> block(Indices rows, Indices cols) const {
     return values_.block(rows[0], cols[0], rows.size(), cols.size());
   }

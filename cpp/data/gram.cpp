@@ -50,7 +50,7 @@ struct Source {
 
 // Small tiles stay in the first-level cache. Large ones spread the cost of updating the result.
 Index block_height(const Source& source, Index width) {
-  if (source.x.stored_by_columns()) return 256;
+  if (source.x.stored_by_columns()) return width <= 32 ? 128 : 256;
   return width > 32 && width <= 64 ? 64 : 128;
 }
 

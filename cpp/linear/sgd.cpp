@@ -13,7 +13,7 @@ namespace {
 
 // Shuffling moves runs of rows, which fill whole cache lines in either memory order, and then mixes
 // the rows within a block of such runs.
-constexpr Index kRun = 8, kBlock = 512;
+constexpr Index kRun = 16, kBlock = 1024;
 
 // Takes from `value` the shrinkage that is `due` but not yet `had`, without crossing zero.
 inline void truncate(double& value, double& had, double due) {
