@@ -9,7 +9,7 @@ namespace {
 
 // A thread must have this many multiplications in a step's forward pass to earn back its two
 // meetings.
-constexpr double kWorkPerPart = 6e4;
+constexpr double kWorkPerPart = 1.5e5;
 constexpr std::size_t kCachedBytes = 1 << 20;
 constexpr Index kChunkValues = 6 << 10;
 

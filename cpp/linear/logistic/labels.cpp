@@ -91,10 +91,15 @@ std::vector<std::int32_t> read_classes(const Dataset& data) {
 
 Labels::Labels(std::vector<std::int32_t> given, Index class_count, Array row_weights)
     : classes(std::move(given)), weights(std::move(row_weights)), totals(Array::Zero(class_count)) {
-  const auto [lowest, highest] = std::minmax_element(classes.begin(), classes.end());
-  require(class_count >= 2 && *lowest >= 0 && *highest < class_count,
+  const Eigen::Map<const ArrayOf<std::int32_t>> all(classes.data(), std::ssize(classes));
+  require(class_count >= 2 && all.minCoeff() >= 0 && all.maxCoeff() < class_count,
           "The class numbers are out of range.");
-  for (Index i = 0; i < std::ssize(classes); ++i) totals[classes[i]] += weight(i);
+  if (class_count == 2 && weights.size() == 0) {
+    totals[1] = double(std::count(classes.begin(), classes.end(), 1));
+    totals[0] = double(classes.size()) - totals[1];
+  } else {
+    for (Index i = 0; i < std::ssize(classes); ++i) totals[classes[i]] += weight(i);
+  }
   total = totals.sum();
 }
 

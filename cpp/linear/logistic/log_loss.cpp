@@ -25,8 +25,10 @@ struct Sample {
 template <class Importance>
 Sample draw(Index rows, Index count, Importance importance) {
   double total = 0;
-  for (Index i = 0; i < rows; ++i) total += importance(i);
-  const double scale = double(count) / total;
+  // The total only sets the sample's size, so some of the rows tell it well enough.
+  const Index stride = rows > 50000 ? 7 : 1;
+  for (Index i = 0; i < rows; i += stride) total += double(stride) * importance(i);
+  const double scale = double(count) / std::max(total, 1e-290);
   Sample sample;
   Random random(0);
   double reached = 0, next = random.uniform();
@@ -163,6 +165,7 @@ Matrix LogLoss::hessian(HessianRequest request) {
   Sample sample;
   if (sampling) {
     sample = draw(x_->rows(), request.rows, [&](Index i) {
+      if (outputs == 1) return curvature(i, 0);
       double sum = 0;
       for (Index k = 0; k < outputs; ++k) sum += curvature(i, k);
       return sum;
