@@ -305,3 +305,12 @@ def test_fits_to_real_data_are_optimal(name):
     assert_optimal_path(X, y, 1.0)
     for l1_ratio in (0.0, 1.0):
         assert_optimal(th.LogisticRegression(1.0, l1_ratio).fit(X, y), X, y)
+
+
+def test_a_coefficient_that_overshoots_into_saturation_is_pulled_back():
+    random = np.random.default_rng(146)
+    X = random.normal(size=(17, 2)).round()
+    y, weights = np.argsort(np.argsort(X.sum(axis=1))) * 3 // 17, 10 ** random.uniform(-8, 8, 17)
+    model = th.LogisticRegression(10, 1.0).fit(X, y, weights)
+    # Its rows are certain to 18 digits by then, so more would only add to the penalty.
+    assert np.abs(model.coef_).max() < 50

@@ -15,6 +15,8 @@ using Chunk = Eigen::Array<double, Eigen::Dynamic, 1, 0, kChunk, 1>;
 
 // Keeps the exponential clear of subnormal numbers.
 constexpr double kLowestExponent = -700;
+// In fitting, curvatures get squared and divided by, so they must stay further from zero.
+constexpr double kLowestFittedExponent = -200;
 
 // log(1 + small), which Eigen does not vectorise.
 Chunk log_one_plus(const Chunk& small) {
@@ -30,7 +32,7 @@ double binary_residuals(const Labels& labels, Indices rows, MatrixView values, d
     margins[i] = signs[i] * values(i, 0);
     weights[i] = labels.weight(rows[i]);
   }
-  const Chunk odds = (-margins.abs()).max(kLowestExponent).exp();
+  const Chunk odds = (-margins.abs()).max(kLowestFittedExponent).exp();
   Chunk missed(count);
   for (Index i = 0; i < count; ++i)
     missed[i] = signs[i] * (margins[i] > 0 ? odds[i] : 1) / (1 + odds[i]);
@@ -44,19 +46,19 @@ struct Softmax {
   Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> shifted, powers;
   Chunk sums;
 
-  explicit Softmax(ConstView values) : shifted(values.cols, values.rows) {
+  Softmax(ConstView values, double lowest_exponent) : shifted(values.cols, values.rows) {
     copy(shifted, values.transposed());
     Chunk highest = shifted.row(0);
     for (Index k = 1; k < values.cols; ++k) highest = highest.max(shifted.row(k).transpose());
     shifted.rowwise() -= highest.transpose();
-    powers = shifted.max(kLowestExponent).exp();
+    powers = shifted.max(lowest_exponent).exp();
     sums = powers.row(0);
     for (Index k = 1; k < values.cols; ++k) sums += powers.row(k).transpose();
   }
 };
 
 double softmax_residuals(const Labels& labels, Indices rows, MatrixView values, double* errors) {
-  Softmax softmax(values);
+  Softmax softmax(values, kLowestFittedExponent);
   // The other classes are summed apart from the row's own, so that a small error keeps its digits.
   const Index count = rows.size();
   Chunk own(count), own_shifted(count), weights(count), others = Chunk::Zero(count);
@@ -137,7 +139,7 @@ void class_probabilities(ConstView predictions, MatrixView out, bool logarithms)
       for (Index i = 0; i < block.rows; ++i) block(i, 0) = 0;
       copy(block.col_range(out.cols - predictions.cols, out.cols),
            predictions.row_range(rows[0], rows.size()));
-      Softmax softmax(block);
+      Softmax softmax(block, kLowestExponent);
       if (logarithms) {
         // The sum less its leading 1, without the rounding that adding that 1 has caused.
         Chunk rest = Chunk::Constant(block.rows, -1), small = Chunk::Zero(block.rows);
