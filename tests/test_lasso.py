@@ -169,6 +169,13 @@ def test_factors_can_be_given_by_name():
     assert_close(model.coef_, [0, np.polyfit(X[:, 1], y, 1)[0], 0], 1e-6)
 
 
+@pytest.mark.parametrize(("name", "offered"), [("g", r"'g\[v\]'"), ("A", r"'a', 'g\[v\]'")])
+def test_a_factor_for_an_unknown_name_is_told_the_names_to_use(name, offered):
+    X = pd.DataFrame({"a": [0.0, 1, 2, 4], "g": list("uvuv")})
+    with pytest.raises(ValueError, match=f"Choose from {offered}"):
+        th.Lasso(penalty_factor={name: 0}).fit(X, [1, 2, 3, 4])
+
+
 @pytest.mark.parametrize("targets", [None, 1, 2])
 def test_attributes_equal_those_of_scikit_learn(targets):
     X, y = sparse_regression(60, 5, targets=targets)

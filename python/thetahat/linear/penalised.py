@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from thetahat import _checks, _native
 from thetahat._types import Floats
 from thetahat.inputs import Features
+from thetahat.inputs.text import listed
 from thetahat.linear.path import geometric_grid, read_penalties
 
 
@@ -41,7 +42,11 @@ def _read_factors(penalty_factor: Any, features: Features) -> Floats:
         by_name, names = dict(penalty_factor), features.encoded_names()
         if all(isinstance(key, str) for key in by_name):
             if unknown := [key for key in by_name if key not in names]:
-                raise ValueError(f"penalty_factor names {unknown[0]!r}, which is no coefficient.")
+                levels = [name for name in names if name.startswith(f"{unknown[0]}[")]
+                raise ValueError(
+                    f"penalty_factor names {unknown[0]!r}, which is no coefficient. "
+                    f"Choose from {listed(levels or names)}."
+                )
             penalty_factor = [by_name.get(name, 1.0) for name in names]
     return read_penalties("penalty_factor", penalty_factor)
 
