@@ -5,11 +5,12 @@ from thetahat._config import VERSION, configure_threads, show_config
 from thetahat.linear.bayesian import BayesianRidge
 from thetahat.linear.elastic_net import ElasticNet, Lasso, enet_path, lasso_path
 from thetahat.linear.elastic_net_cv import ElasticNetCV, LassoCV
+from thetahat.linear.least_squares import LinearRegression
 from thetahat.linear.logistic import LogisticRegression, SeparationWarning, logistic_path
 from thetahat.linear.logistic_cv import LogisticRegressionCV
 from thetahat.linear.path import Path
 from thetahat.linear.polynomial import PolynomialRegression, PolynomialRegressionCV
-from thetahat.linear.ridge import LinearRegression, Ridge, ridge_path
+from thetahat.linear.ridge import Ridge, ridge_path
 from thetahat.linear.ridge_cv import RidgeCV
 from thetahat.linear.sgd import SGDClassifier, SGDRegressor
 from thetahat.linear.summary import Summary

@@ -41,11 +41,10 @@ class Tensor(NamedTuple):
         if len(getattr(X, "shape", ())) <= 2:
             if lengths is not None:
                 raise ValueError("lengths is for sequences, but X is not (rows, steps, features).")
-            features, matrix = (
-                (known, known.read(X, reader))
-                if known
-                else Features.learn(X, keep_unused=keep_unused)
-            )
+            if known:
+                features, matrix = known, known.read(X, reader)
+            else:
+                features, matrix = Features.learn(X, keep_unused=keep_unused)
             return cls(features, matrix, matrix.shape[1:], None)
         array = numeric_array(X, "X")
         if array.size == 0:

@@ -165,9 +165,8 @@ class BayesianRidge(StreamingRegressor):
             None if (value := getattr(self, key)) is None else _checks.positive(key, value)
             for key in (name, f"{prefix}_init")
         )
-        shape, rate = (
-            _checks.number(f"{prefix}_{k}", getattr(self, f"{prefix}_{k}")) for k in "12"
-        )
+        shape = _checks.number(f"{prefix}_1", getattr(self, f"{prefix}_1"))
+        rate = _checks.number(f"{prefix}_2", getattr(self, f"{prefix}_2"))
         return Precision(fixed, start, shape, rate * unit)
 
     def _solve_moments(self, features: Features, digest: Digest) -> dict[str, Any]:

@@ -61,10 +61,8 @@ def classification_on_blocks(
     """The labels have one row for each class."""
     fit_intercept = _checks.flag("fit_intercept", fit_intercept)
     classes, factors = survey_classes(blocks, class_weight)
-    labels, read = (
-        Labels.read(classes, len(classes)),
-        partial(_read_classes, classes, factors, fit_intercept),
-    )
+    labels = Labels.read(classes, len(classes))
+    read = partial(_read_classes, classes, factors, fit_intercept)
     return labels, ClusterEpochs(blocks, read, positive_codes(labels), fit_intercept)
 
 

@@ -136,11 +136,8 @@ class _Passes:
     """What Newton's method asks for."""
 
     def __init__(self, training: ClusterClassification, reader: _Reader, offsets: Floats) -> None:
-        self._blocks, self._rows, self._total = (
-            training.blocks,
-            training.rows,
-            training.totals.sum(),
-        )
+        self._blocks, self._rows = training.blocks, training.rows
+        self._total = training.totals.sum()
         self._reader, self._offsets, self._started = reader, offsets, False
         self._spare: tuple[float, Floats] | None = None
 

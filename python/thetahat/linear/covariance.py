@@ -40,7 +40,7 @@ class Covariance(NamedTuple):
         assert factor is not None
         mean, free = moments.mean[: moments.features], factor.null_vectors.T
         if free.size:
-            resolution = np.ravel(moments.state()["resolution"]).clip(min=np.finfo(float).eps)
+            resolution = moments.resolution.clip(min=np.finfo(float).eps)
             norms = np.sqrt(moments.weight) * np.hypot(moments.mean, np.sqrt(moments.variance))
             rounding = (resolution * norms)[: moments.features] @ np.abs(free)
             free = free / np.maximum(_ROUNDING_MARGIN * rounding, 1e-150)

@@ -94,21 +94,16 @@ class LogisticRegression(LinearClassifier):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to the rows of X."""
-        firth, strength = (
-            _checks.flag("firth", self.firth),
-            1 / _checks.number("C", self.C, ends="(]"),
-        )
-        l1_ratio, limits = (
-            _checks.fraction("l1_ratio", self.l1_ratio),
-            read_limits(self.tol, self.max_iter),
-        )
+        firth = _checks.flag("firth", self.firth)
+        strength = 1 / _checks.number("C", self.C, ends="(]")
+        l1_ratio = _checks.fraction("l1_ratio", self.l1_ratio)
+        limits = read_limits(self.tol, self.max_iter)
         if firth and strength not in (0, 1):
             raise ValueError(f"firth=True takes the place of the penalty C={self.C}. Leave C out.")
         strength *= not firth
         if _dask.is_lazy(X, y, sample_weight):
-            return self._fit_cluster(
-                _dask.read_table(X, y, sample_weight), strength, l1_ratio, limits
-            )
+            blocks = _dask.read_table(X, y, sample_weight)
+            return self._fit_cluster(blocks, strength, l1_ratio, limits)
         training = Classification.read(X, y, sample_weight)
         features, matrix, labels, _ = training
         if firth and len(labels.classes) > 2 and not labels.multilabel:
@@ -166,7 +161,9 @@ class LogisticRegression(LinearClassifier):
         (solved,) = paths.advance(np.array([[strength / training.totals.sum()]]))
         if solved.points.diverging:
             warn_of_separation(solved.points.diverging, blocks.features.encoded_names())
-        solved, *information = (solved,) if strength else paths.examine(solved)
+        information: list[Information] = []
+        if strength == 0:
+            solved, *information = paths.examine(solved)
         return self._commit(
             blocks.features,
             **fitted_attributes([solved], training.labels),
@@ -234,7 +231,8 @@ def logistic_path(
     second class, or with more than two, of each class in sorted order.
     """
     grid, limits = read_grid("alphas", alphas), read_limits(tol, max_iter)
-    l1_ratio, cluster = _checks.fraction("l1_ratio", l1_ratio), None
+    l1_ratio = _checks.fraction("l1_ratio", l1_ratio)
+    cluster = None
     if _dask.is_lazy(X, y, sample_weight):
         blocks = _dask.read_table(X, y, sample_weight)
         cluster = ClusterClassification(blocks, class_weight, standardize)

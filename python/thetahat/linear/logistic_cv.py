@@ -80,89 +80,53 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
     def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
         """Choose the penalty, and fit all rows with it. `groups` goes to the splitter."""
         _dask.refuse("LogisticRegressionCV", X, y, sample_weight, groups, self.cv)
-        rule, refit = (
-            _checks.choice("rule", self.rule, selection.RULES),
-            _checks.flag("refit", self.refit),
-        )
-        given, ratios = (
-            read_grid("Cs", self.Cs, allow_zero=False),
-            read_l1_ratios("l1_ratios", self.l1_ratios),
-        )
-        default = isinstance(given, int)
+        rule = _checks.choice("rule", self.rule, selection.RULES)
+        refit = _checks.flag("refit", self.refit)
+        given = read_grid("Cs", self.Cs, allow_zero=False)
+        ratios = read_l1_ratios("l1_ratios", self.l1_ratios)
         training = Classification.read(X, y, sample_weight)
-        if isinstance(given, int):
-            unit = 1.0 if _checks.flag("standardize", self.standardize) else _unit(training, ratios)
-            Cs = np.logspace(-4, 4, given) * unit
-        else:
-            Cs = read_penalties("Cs", self.Cs)
+        default = isinstance(given, int)
+        Cs = self._starting_grid(given, training, ratios)
         labels = training.labels
         folds = Folds.read(self.cv, X, labels.codes, groups, len(labels.codes), stratified=True)
         searches = [
             _Search(self, X, training, problem, folds, ratios)
             for problem in binary_problems(labels)
         ]
-
-        def evaluate(grids: list[Floats]) -> list[Curve]:
-            errors = np.mean([search.errors(grids[0]) for search in searches], axis=0)
-            return [Curve.of_folds(grids[0], *pair) for pair in zip(*errors, strict=True)]
-
-        strengths = 1 / np.sort(Cs)
-        curves, best = selection.search(
-            evaluate, [strengths] * len(ratios), extend=default, name="Cs", verbose=self.verbose
-        )
+        curves, best = self._compare(searches, Cs, len(ratios), extend=default)
         curve = curves[best]
+        chosen = curve.choose(rule)
         tried = np.concatenate([np.sort(Cs), 1 / curve.grid[len(Cs) :]])
         asked = np.arange(len(tried)) if default else np.searchsorted(tried, Cs)
+
+        # These lead with (folds, ratios, Cs). Models and iterations have all rows as fold 0.
         scores = -np.stack([each.validation for each in curves]).transpose(2, 0, 1)
+        losses = np.stack([each.training for each in curves]).transpose(2, 0, 1)
         models = np.concatenate([search.models() for search in searches], axis=3)
-        whole, point = zip(
-            *(search.whole(best, curve.choose(rule)) for search in searches), strict=True
-        )
+        iterations = np.max([search.iterations() for search in searches], axis=0)
+
+        whole, point = zip(*(search.whole(best, chosen) for search in searches), strict=True)
         fitted = fitted_attributes(list(whole), labels, point[0])
-        fitted.update(C_=tried[curve.choose(rule)], l1_ratio_=ratios[best])
+        fitted.update(C_=tried[chosen], l1_ratio_=ratios[best], n_iter_=iterations[1:, :, asked])
         if not refit:
-            scored = np.flatnonzero(~np.isnan(scores).all(axis=(1, 2)))
-            ratio, position = np.divmod(
-                np.nanargmax(scores[scored].reshape(len(scored), -1), axis=1), len(tried)
-            )
-            mean = models[1:][scored, ratio, position].mean(axis=0)
-            fitted.update(
-                coef_=mean[:, :-1],
-                intercept_=mean[:, -1],
-                C_=tried[position].mean(),
-                l1_ratio_=np.take(ratios, ratio).mean(),
-            )
+            fitted.update(_mean_of_best(models[1:], scores, tried, ratios))
         total = searches[0].totals[0]
-        fitted.update(
-            {name: value / total for name, value in selection.chosen_alphas(curve, rule).items()}
-        )
-        fitted["n_iter_"] = np.max([search.iterations() for search in searches], axis=0)[
-            1:, :, asked
-        ]
-        by_C = replace(curve, grid=tried)
+        for name, strength in selection.chosen_alphas(curve, rule).items():
+            fitted[name] = strength / total
+        scales = training.scales(self.standardize, training.weights)
         return self._commit(
             training.features,
             **fitted,
             _penalty=Penalty.mixed(1 / fitted["C_"], fitted["l1_ratio_"], self),
-            _validation=(
-                Validation(by_C, "C", "log loss")
-                if self.scoring in _LOG_LOSS
-                else Validation.scored(by_C, "C", self.scoring)
-            ),
-            _trace=Trace.of(
-                tried,
-                models[0, best, ..., :-1],
-                training.scales(self.standardize, training.weights),
-            ),
+            _validation=self._labelled(replace(curve, grid=tried)),
+            _trace=Trace.of(tried, models[0, best, ..., :-1], scales),
             C_min_=tried[curve.choose("min")],
             C_1se_=tried[curve.choose("1se")],
             Cs_=tried[asked],
             alphas_=curve.grid / total,
             l1_ratios_=np.array(ratios),
             scores_=scores[:, :, asked],
-            train_log_loss_=np.stack([each.training for each in curves]).transpose(2, 0, 1)[
-                :, :, asked
-            ],
+            train_log_loss_=losses[:, :, asked],
             coefs_paths_=models[1:, :, asked, :, : None if self.fit_intercept else -1],
         )
 
@@ -174,6 +138,47 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
         require_same_order(X, y=y, sample_weight=sample_weight)
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         return float(check_scoring(None, self.scoring)(self, X, y, **weights))
+
+    def _starting_grid(
+        self, given: int | Floats, training: Classification, ratios: list[float]
+    ) -> Floats:
+        if not isinstance(given, int):
+            return read_penalties("Cs", self.Cs)
+        unit = 1.0 if _checks.flag("standardize", self.standardize) else _unit(training, ratios)
+        return np.logspace(-4, 4, given) * unit
+
+    def _compare(
+        self, searches: list["_Search"], Cs: Floats, ratios: int, extend: bool
+    ) -> tuple[list[Curve], int]:
+        """Each ratio's errors against 1 / C, averaged over the labels, and which ratio is best."""
+
+        def evaluate(grids: list[Floats]) -> list[Curve]:
+            errors = np.mean([search.errors(grids[0]) for search in searches], axis=0)
+            return [Curve.of_folds(grids[0], *pair) for pair in zip(*errors, strict=True)]
+
+        grids = [1 / np.sort(Cs)] * ratios
+        return selection.search(evaluate, grids, extend=extend, name="Cs", verbose=self.verbose)
+
+    def _labelled(self, curve: Curve) -> Validation:
+        if self.scoring in _LOG_LOSS:
+            return Validation(curve, "C", "log loss")
+        return Validation.scored(curve, "C", self.scoring)
+
+
+def _mean_of_best(
+    models: Floats, scores: Floats, Cs: Floats, ratios: list[float]
+) -> dict[str, Any]:
+    """The average of each fold's best model, over the folds that could be scored."""
+    scored = np.flatnonzero(~np.isnan(scores).all(axis=(1, 2)))
+    best = np.nanargmax(scores[scored].reshape(len(scored), -1), axis=1)
+    ratio, position = np.divmod(best, len(Cs))
+    mean = models[scored, ratio, position].mean(axis=0)
+    return {
+        "coef_": mean[:, :-1],
+        "intercept_": mean[:, -1],
+        "C_": Cs[position].mean(),
+        "l1_ratio_": np.take(ratios, ratio).mean(),
+    }
 
 
 def _unit(training: Classification, ratios: list[float]) -> float:

@@ -12,7 +12,7 @@ from thetahat.linear.covariance import CLASSICAL, Covariance
 from thetahat.linear.digest import KEPT_FEATURES
 from thetahat.linear.inference import NOT_IDENTIFIED, NOT_IDENTIFIED_NOTE, criteria
 from thetahat.linear.logistic_solver import Solved
-from thetahat.linear.ridge import fit_ridge
+from thetahat.linear.ridge_solver import fit_ridge
 from thetahat.linear.summary import Summary
 
 # A softmax's information costs rows x parameters², which a fit need not otherwise spend.

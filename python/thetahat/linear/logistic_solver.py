@@ -96,10 +96,8 @@ class LogisticPaths:
                 coef = fits.coef.reshape(alphas.shape[1], -1, self._features)
                 intercept = fits.intercept.reshape(coef.shape[:2])
                 if classes is not None:
-                    coef, intercept = (
-                        self._spread(coef, classes, 0),
-                        self._spread(intercept, classes, ABSENT),
-                    )
+                    coef = self._spread(coef, classes, 0)
+                    intercept = self._spread(intercept, classes, ABSENT)
                 solved.append(Solved(coef, intercept, points))
         return solved
 

@@ -56,10 +56,8 @@ class Trace(NamedTuple):
         coef = self.coef.reshape(len(self.penalties), len(names))
         label = "coefficient"
         if self.scales is not None:
-            coef, label = (
-                coef * np.tile(self.scales[self.columns], outputs),
-                f"standardised {label}",
-            )
+            coef = coef * np.tile(self.scales[self.columns], outputs)
+            label = f"standardised {label}"
         return plots.plot_path(self.penalties, coef, names, (axis, label), chosen, ax)
 
 

@@ -16,7 +16,7 @@ from thetahat.linear.covariance import CLASSICAL, read_cov_type
 from thetahat.linear.fold_moments import FoldMoments
 from thetahat.linear.inference import Errors, LeastSquares
 from thetahat.linear.report import Penalty
-from thetahat.linear.ridge import fit_ridge, solve_each
+from thetahat.linear.ridge_solver import fit_ridge, solve_each
 from thetahat.linear.terms import MAX_DEGREE, Terms, term_count
 from thetahat.linear.validated import CrossValidated, Validation
 

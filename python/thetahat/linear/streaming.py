@@ -29,9 +29,10 @@ class StreamingRegressor(LinearRegressor):
         _dask.refuse("partial_fit", X, y, sample_weight)
         require_same_order(X, y=y, sample_weight=sample_weight)
         started = self.__sklearn_is_fitted__()
-        features, matrix = (
-            (self._features, self._read(X)) if started else Features.learn(X, keep_unused=True)
-        )
+        if started:
+            features, matrix = self._features, self._read(X)
+        else:
+            features, matrix = Features.learn(X, keep_unused=True)
         if started and self._digest is None:
             raise ValueError(
                 "fit did not keep the moments of its data, which had too many columns for that. "

@@ -11,13 +11,14 @@ from thetahat.linear.digest import Digest
 from thetahat.linear.elastic_net import ElasticNet, Lasso
 from thetahat.linear.elastic_net_cv import ElasticNetCV, LassoCV
 from thetahat.linear.inference import Errors
+from thetahat.linear.least_squares import LinearRegression
 from thetahat.linear.logistic import LogisticRegression
 from thetahat.linear.logistic_cv import LogisticRegressionCV
 from thetahat.linear.logistic_inference import Information
 from thetahat.linear.path import Path, Trace
 from thetahat.linear.polynomial import PolynomialRegression, PolynomialRegressionCV
 from thetahat.linear.report import Penalty
-from thetahat.linear.ridge import LinearRegression, Ridge
+from thetahat.linear.ridge import Ridge
 from thetahat.linear.ridge_cv import RidgeCV
 from thetahat.linear.selection import Curve
 from thetahat.linear.sgd import SGDClassifier, SGDRegressor
