@@ -85,7 +85,8 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
     def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
         """Choose the penalty, and fit all rows with it. `groups` goes to the splitter."""
         rule = _checks.choice("rule", self.rule, selection.RULES)
-        given, ratios = read_grid("alphas", self.alphas), read_l1_ratios("l1_ratio", self.l1_ratio)
+        given = read_grid("alphas", self.alphas)
+        ratios = read_l1_ratios("l1_ratio", self.l1_ratio)
         limits = read_limits(self.tol, self.max_iter)
         training: Training | ClusterFolds
         if _dask.is_lazy(X, y, sample_weight, groups, self.cv):
@@ -101,45 +102,45 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
             moments = training.measure(self.fit_intercept)
             search = _SearchByMoments(moments, self.fit_intercept, shapes, limits)
         else:
-            search = _search_in_memory(
-                training, Folds.read(self.cv, X, y, groups, training.data.rows), shapes, limits
-            )
+            folds = Folds.read(self.cv, X, y, groups, training.data.rows)
+            search = _search_in_memory(training, folds, shapes, limits)
 
         default = isinstance(given, int)
-        if isinstance(given, int):
-            largest = zip(search.largest_alphas(), ratios, strict=True)
-            grids = [default_grid(alpha, self.eps, given, ratio) for alpha, ratio in largest]
-            if not self.standardize:
-                disparity = _disparity(search.source)
-                grids = [_lengthened(grid, disparity) for grid in grids]
-        else:
-            grids = [given] * len(ratios)
+        grids = self._starting_grids(given, search, ratios)
         curves, best = selection.search(
             search.curves, grids, extend=default, name="alphas", verbose=self.verbose
         )
 
-        def stacked(arrays: list[Floats]) -> Floats:
-            return np.stack(arrays) if len(arrays) > 1 else arrays[0]
-
-        point = curves[best].choose(rule)
+        curve = curves[best]
+        point = curve.choose(rule)
         solution = search.solution(best, point, search.source.features)
-        strength = search.weight * float(curves[best].grid[point])
+        strength = search.weight * float(curve.grid[point])
+        scales = standard_scales(self.standardize, search.source)
         return self._commit(
             features,
             **solution_attributes(solution, training.y_dimensions, self.fit_intercept),
-            **selection.chosen_alphas(curves[best], rule),
+            **selection.chosen_alphas(curve, rule),
             l1_ratio_=ratios[best],
-            alphas_=stacked([curve.grid for curve in curves]) if default else given,
-            mse_path_=stacked([curve.validation for curve in curves]),
-            train_mse_path_=stacked([curve.training for curve in curves]),
+            alphas_=_stacked([each.grid for each in curves]) if default else given,
+            mse_path_=_stacked([each.validation for each in curves]),
+            train_mse_path_=_stacked([each.training for each in curves]),
             _penalty=Penalty.mixed(strength, ratios[best], self),
-            _validation=Validation(curves[best]),
-            _trace=Trace.of_points(
-                curves[best].grid,
-                search.paths(best),
-                standard_scales(self.standardize, search.source),
-            ),
+            _validation=Validation(curve),
+            _trace=Trace.of_points(curve.grid, search.paths(best), scales),
         )
+
+    def _starting_grids(
+        self, given: int | Floats, search: "_Search", ratios: list[float]
+    ) -> list[Floats]:
+        """The penalties to try first, for each ratio."""
+        if not isinstance(given, int):
+            return [given] * len(ratios)
+        largest = zip(search.largest_alphas(), ratios, strict=True)
+        grids = [default_grid(alpha, self.eps, given, ratio) for alpha, ratio in largest]
+        if self.standardize:
+            return grids
+        disparity = _disparity(search.source)
+        return [_lengthened(grid, disparity) for grid in grids]
 
 
 class LassoCV(ElasticNetCV):
@@ -173,6 +174,11 @@ class LassoCV(ElasticNetCV):
         verbose: bool = False,
     ) -> None:
         self._keep_parameters(locals())
+
+
+def _stacked(by_ratio: list[Floats]) -> Floats:
+    """A single ratio gets no axis of its own."""
+    return np.stack(by_ratio) if len(by_ratio) > 1 else by_ratio[0]
 
 
 def _disparity(source: Source) -> float:
