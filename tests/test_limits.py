@@ -1,6 +1,8 @@
 """Sizes beyond 32 bits, and memory over many fits."""
 
+import ctypes
 import gc
+import platform
 import sys
 
 import numpy as np
@@ -53,8 +55,20 @@ def test_a_sparse_matrix_of_more_than_two_to_the_32_cells_fits():
     assert_close(th.Lasso(3 / size, fit_intercept=False).fit(X, y).coef_, shrunk, 1e-6)
 
 
+def allocated_bytes():
+    """What malloc has handed out. Resident memory also moves with its fragmentation."""
+
+    class Statistics(ctypes.Structure):
+        _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Statistics
+    counts = mallinfo().counts
+    return counts[4] + counts[7]  # In mapped blocks, and in the heap.
+
+
 def growth_over_many_fits():
-    """The Python objects, references to X and resident bytes that 10,000 fits leave behind."""
+    """The Python objects, references to X and bytes that 10,000 fits leave behind."""
     X, y = regression(40, 5)
     few = {"max_iter": 2, "tol": None, "random_state": 0}
     fits = [
@@ -77,21 +91,19 @@ def growth_over_many_fits():
             with pytest.raises(ValueError, match="NaN"):
                 th.Ridge().fit(missing, y)
         gc.collect()
-        with open("/proc/self/status") as status:
-            resident = next(int(line.split()[1]) for line in status if line.startswith("RssAnon"))
-        return np.array([sys.getallocatedblocks(), sys.getrefcount(X), 1024 * resident])
+        return np.array([sys.getallocatedblocks(), sys.getrefcount(X), allocated_bytes()])
 
     before = usage_after(700)  # The interpreter's own caches are still filling until then.
     return usage_after(1000) - before
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc")
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Asks glibc's malloc")
 def test_ten_thousand_fits_leak_nothing():
-    # A new process has no freed memory in which a leak could hide.
+    # A new process has no other tests' garbage to free meanwhile.
     script = "from tests.test_limits import *; print(*growth_over_many_fits())"
     result = run_python("-c", script, cwd=REPOSITORY)
     assert result.returncode == 0, result.stderr
-    objects, references, resident = map(int, result.stdout.split())
+    objects, references, allocated = map(int, result.stdout.split())
     assert objects < 500  # One object lost in each fit of one model would make 1,000.
     assert references == 0
-    assert resident < 100_000
+    assert allocated < 30_000  # The smallest block lost in each fit of one model would make 32,000.

@@ -52,3 +52,14 @@ def test_an_elastic_net_beyond_the_reach_of_float64_says_so():
     X = 1e9 * (1e-5 * random.normal(size=(130, 131)) + random.normal(size=(130, 1)))
     with pytest.warns(ConvergenceWarning):
         th.ElasticNet(0.1, l1_ratio=0).fit(X, random.normal(size=130))
+
+
+def test_the_address_of_the_weights_changes_no_bit():
+    random = np.random.default_rng(0)
+    X, y, weights = random.normal(size=(200, 5)), random.normal(size=200), random.random(200)
+    results = set()
+    for offset in range(8):
+        moved = np.empty(208)[offset : offset + 200]
+        moved[:] = weights
+        results.add(th.RidgeCV().fit(X, y, moved).mse_path_.tobytes())
+    assert len(results) == 1

@@ -49,7 +49,9 @@ Vector Dataset::weight_vector() const {
 }
 
 double Dataset::total_weight() const {
-  return weights_ ? Eigen::Map<const Vector>(weights_, rows()).sum() : double(rows());
+  // Eigen would start a plain sum at the first aligned address, and so let that change its
+  // rounding.
+  return weights_ ? Eigen::Map<const Vector>(weights_, rows()).cwiseAbs().sum() : double(rows());
 }
 
 Matrix Dataset::read_targets(Precision precision) const {

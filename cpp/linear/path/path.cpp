@@ -139,7 +139,7 @@ void Path::record(const Proposal& proposal) {
   if (outputs_ > 1) {
     // Adding the same to all the intercepts of a softmax changes nothing.
     Eigen::Map<Array> intercepts(&points_.intercepts.back() + 1 - outputs_, outputs_);
-    intercepts -= intercepts.mean();
+    intercepts -= Array(intercepts).mean();  // A copy is aligned, so it always sums alike.
   }
   Report& report = points_.reports.emplace_back(proposal.report);
   report.diverging.clear();
