@@ -119,7 +119,9 @@ def test_floor_area_in_square_metres_converges():
     assert excess(th.SGDRegressor(random_state=0).fit(X, y), X, y) < 0.01
 
 
-@pytest.mark.parametrize("name", ["spambase.csv", "a9a.libsvm", "sms_spam.libsvm"])
+@pytest.mark.parametrize(
+    "name", ["spambase.csv", "a9a.libsvm", "sms_spam.libsvm", "news_basehock.libsvm"]
+)
 def test_default_steps_come_close_on_real_data(name):
     X, labels = real_set(name)
     y = 1 * (labels == labels[0])
@@ -245,3 +247,10 @@ def test_a_stream_cannot_change_from_classes_to_labels():
     model = th.SGDClassifier().partial_fit(X, y, classes=[0, 1, 2])
     with pytest.raises(ValueError, match="as many columns"):
         model.partial_fit(X, np.eye(3)[y])
+
+
+def test_a_signal_between_nearly_collinear_columns_is_found():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 1)) + 0.02 * random.normal(size=(2000, 5))
+    y = 25 * (X[:, 0] - X[:, 1]) + random.normal(size=2000)
+    assert excess(th.SGDRegressor(random_state=0).fit(X, y), X, y) < 0.02

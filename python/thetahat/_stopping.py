@@ -1,7 +1,7 @@
 """When stochastic training stops, and which rows it holds out to tell."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,23 @@ class Plateau:
         self.idle = 0 if loss < self.best - threshold else self.idle + 1
         self.best = min(self.best, loss)
         return self.idle >= self.patience
+
+
+@dataclass
+class Trend:
+    """Tells a slow fall from noise, by comparing means over ever longer spans of epochs."""
+
+    patience: int
+    losses: list[float] = field(default_factory=list)
+
+    def reached(self, loss: float, threshold: float) -> bool:
+        """Whether the loss falls by less than `threshold` in `patience` epochs."""
+        self.losses.append(loss)
+        span = max(self.patience, len(self.losses) // 4)
+        if len(self.losses) < 2 * span:
+            return False
+        fall = sum(self.losses[-2 * span : -span]) - sum(self.losses[-span:])
+        return fall / span**2 * self.patience <= threshold
 
 
 def warn_of_epoch_limit(max_iter: int, loss: float) -> None:

@@ -15,7 +15,8 @@ from thetahat._types import Data, Floats, Integers
 from thetahat.inputs import Labels, Matrix, read_targets, target_moments
 
 _KINDS = ("auto", "constant", "optimal", "invscaling", "adaptive")
-# The automatic step holds for this many steps a feature, then falls as one over a square root.
+# Unless plateaus set it, the automatic step holds for this many steps a feature, then falls as one
+# over a square root.
 _STEPS_AT_FULL_RATE = 4
 # The log loss flattens as the classes come apart. Steps follow it down to this share of its peak.
 _LEAST_CURVATURE = 0.03
@@ -54,6 +55,8 @@ class Schedule(NamedTuple):
         horizon, power = 1.0, _checks.number("power_t", given["power_t"]) * (kind == "invscaling")
         if kind == "optimal":
             eta0, horizon, power = alpha**-0.25, alpha**-0.75, 1.0  # Bottou's choice.
+        elif kind == "auto":
+            power = 0.5
         return cls(
             kind,
             eta0,
@@ -64,6 +67,10 @@ class Schedule(NamedTuple):
             _checks.flag("shuffle", given["shuffle"]),
             first - 1 if first else math.inf,
         )
+
+    def penalty(self, coef: Floats) -> float:
+        """The mean over the outputs."""
+        return float(self.l1 * np.abs(coef).sum() + np.vdot(self.l2 * coef, coef) / 2) / len(coef)
 
 
 @dataclass
@@ -263,12 +270,12 @@ class Epochs:
         )
         options.seed = (descent.seed << 32) ^ int(descent.steps)
         options.weight_scale = descent.rows / descent.weight
+        options.power = schedule.power
         if schedule.kind == "auto":
             self._set_automatic_steps(options, descent)
             return options
         options.gains, options.intercept_gain = np.ones(self.shape[1]), float(self._fit_intercept)
-        options.rate = schedule.eta0 / descent.slowdown
-        options.horizon, options.power = schedule.horizon, schedule.power
+        options.rate, options.horizon = schedule.eta0 / descent.slowdown, schedule.horizon
         return options
 
     def _set_automatic_steps(self, options: _native.SgdOptions, descent: Descent) -> None:
@@ -283,5 +290,5 @@ class Epochs:
         size = float(squares @ gains) + self._fit_intercept
         descent.set_gains(gains)
         options.gains, options.intercept_gain = gains, self._fit_intercept / curvature
-        options.rate, options.power = 1 / max(size, 1) / descent.slowdown, 0.5
+        options.rate = 1 / max(size, 1) / descent.slowdown
         options.horizon, options.guarded = _STEPS_AT_FULL_RATE * share * max(size, 1), True

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from thetahat import _checks, _dask
 from thetahat._base import independent_probabilities
-from thetahat._stopping import Plateau, draw_seed, hold_out, read_fraction, warn_of_epoch_limit
+from thetahat._stopping import (
+    Plateau,
+    Trend,
+    draw_seed,
+    hold_out,
+    read_fraction,
+    warn_of_epoch_limit,
+)
 from thetahat._types import Data, Floats, Integers
 from thetahat.inputs import Features, Labels, Matrix, read_weights, require_same_order
 from thetahat.linear.base import LinearClassifier, LinearModel, LinearRegressor
@@ -80,24 +87,33 @@ class _Stochastic(LinearModel):
     ) -> int:
         limit = _checks.integer("max_iter", self.max_iter)
         tol = None if self.tol is None else _checks.number("tol", self.tol)
-        plateau = Plateau(_checks.integer("n_iter_no_change", self.n_iter_no_change))
+        patience = _checks.integer("n_iter_no_change", self.n_iter_no_change)
+        kept, held_out = split or (None, None)
+        settling = tol is not None and schedule.kind == "auto" and not split
+        if settling:
+            # Steps that fall with time would die out before they had crossed a flat valley.
+            schedule = schedule._replace(power=0.0)
         # The tolerance is relative, to have no units: to the loss, and to this once that is tiny.
         floor = 1e-3 * epochs.null_loss()
-        kept, held_out = split or (None, None)
-        last_plateau = math.inf
+        plateau, trend, last_plateau = Plateau(patience), Trend(patience), math.inf
         for epoch in range(1, limit + 1):  # noqa: B007
             loss = descent.loss = epochs.run(descent, schedule, kept)
             if split:
                 loss = epochs.loss(*descent.model(), held_out)
-            if tol is None or not plateau.reached(loss, tol * (loss + floor)):
+            elif settling:
+                loss += schedule.penalty(descent.model()[0])
+            if tol is None or not (trend if settling else plateau).reached(
+                loss, tol * (loss + floor)
+            ):
                 continue
-            if schedule.kind == "auto" and not split:
-                # Long steps are cut short on extreme rows, which biases the fit. It has settled
-                # only once shorter ones change nothing.
-                loss = epochs.loss(*descent.model(), None)
+            if settling:
+                # Long steps are noisy, and are cut short on extreme rows, which biases the fit. It
+                # has settled only once shorter ones change nothing.
+                coef, intercept = descent.model()
+                loss = epochs.loss(coef, intercept, None) + schedule.penalty(coef)
                 if abs(loss - last_plateau) <= tol * (loss + floor):
                     break
-                last_plateau = loss
+                last_plateau, trend = loss, Trend(patience)
             elif schedule.kind != "adaptive" or descent.slowdown > 1e4:
                 break
             descent.slowdown, plateau.idle = 5 * descent.slowdown, 0
@@ -124,7 +140,8 @@ class SGDRegressor(LinearRegressor, _Stochastic):
         The most epochs. With ``tol=None``, exactly this many.
     tol : float or None, default=1e-3
         A plateau is `n_iter_no_change` epochs in a row that lower the loss by less than this share
-        of it. "auto" then shortens its steps, and stops once two plateaus agree.
+        of it. "auto" watches the trend of the objective, shortens its steps at each plateau, and
+        stops once two agree.
     shuffle : bool, default=True
     random_state : int or RandomState, optional
     learning_rate : "auto", "constant", "optimal", "invscaling" or "adaptive", default="auto"
