@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.model_selection import GroupKFold
 
 import thetahat as th
 from thetahat.inputs.targets import require_same_order
@@ -168,3 +169,21 @@ def test_fit_refuses_a_reordered_index(name):
     X = pd.DataFrame({"x": [1.0, 2.0, 4.0]})
     with refused(f"{name}.loc[X.index]"):
         th.LinearRegression().fit(X, **{"y": X["x"], name: X["x"][::-1]})
+
+
+def test_folds_and_intervals_refuse_a_reordered_index():
+    X = pd.DataFrame({"x": [1.0, 2.0, 4.0, 8.0]})
+    reordered = pd.Series([1, 1, 2, 2]).iloc[[0, 2, 1, 3]]
+    with refused("groups.loc[X.index]"):
+        th.LassoCV(cv=GroupKFold(2)).fit(X, X["x"], groups=reordered)
+    with refused("cv.loc[X.index]"):
+        th.RidgeCV(cv=reordered).fit(X, X["x"])
+    with refused("sample_weight.loc[X.index]"):
+        fit(X).predict_interval(X, sample_weight=reordered)
+
+
+@each_library
+@pytest.mark.parametrize("values", [[1.0, 2.0, 4.0], ["a", "b", "a"]], ids=str)
+def test_a_series_is_told_to_become_a_frame(make, values):
+    with refused("X.to_frame()"):
+        fit(make({"x": values})["x"])

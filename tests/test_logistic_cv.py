@@ -143,3 +143,49 @@ def test_default_settings_converge_on_classic_sets(load, l1_ratio):
     model = th.LogisticRegressionCV(l1_ratios=[l1_ratio]).fit(X, y)
     final = th.LogisticRegression(model.C_, l1_ratio).fit(X, y)
     assert_close(model.predict_proba(X), final.predict_proba(X), 1e-4)
+
+
+@pytest.mark.parametrize("scoring", ["precision", "f1", "average_precision", "neg_brier_score"])
+@pytest.mark.parametrize("classes", [["no", "yes"], [1, 2]], ids=str)
+def test_a_scorer_takes_the_second_class_as_positive(scoring, classes):
+    X, y = classification(150, 4)
+    labels = np.take(classes, y)
+    model = th.LogisticRegressionCV(Cs=CS, scoring=scoring).fit(X, labels)
+    expected = [cross_val_score(th.LogisticRegression(C), X, y, scoring=scoring) for C in CS]
+    assert_close(model.scores_[:, 0].T, expected, 1e-5)
+    final = th.LogisticRegression(model.C_).fit(X, y)
+    assert_close(model.score(X, labels), get_scorer(scoring)(final, X, y), 1e-5)
+
+
+def test_a_scorer_copes_with_a_class_that_is_not_held_out():
+    X, y = classification(150, 4, classes=3)
+    train, test = np.arange(100), 100 + np.flatnonzero(y[100:] < 2)
+    model = th.LogisticRegressionCV(Cs=[1.0], cv=[(train, test)], scoring="neg_brier_score")
+    predicted = th.LogisticRegression().fit(X[train], y[train]).predict_proba(X[test])
+    brier = ((predicted - np.eye(3)[y[test]]) ** 2).sum(axis=1).mean()
+    assert_close(model.fit(X, y).scores_.item(), -brier, 1e-5)
+
+
+def test_a_fold_of_unseen_classes_has_no_say():
+    X, y = classification(150, 4, classes=3)
+    fold = np.where(y == 2, 3, np.arange(150) % 3)
+    model = th.LogisticRegressionCV(rule="1se", cv=fold).fit(X, y)
+    others = th.LogisticRegressionCV(rule="1se", cv=np.where(y == 2, -1, fold)).fit(X, y)
+    assert np.isnan(model.scores_[3]).all()
+    assert model.C_ == others.C_
+    with pytest.raises(ValueError, match="none can be scored"):
+        th.LogisticRegressionCV(cv=y).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scoring": ["accuracy", "f1"]}, "one scorer"),
+        ({"class_weight": [1, 2]}, "a dict by class"),
+        ({"cv": StratifiedKFold}, r"StratifiedKFold\(\)"),
+        ({"cv": (np.arange(40), np.arange(40, 60))}, r"\[\(train, test\)\]"),
+    ],
+)
+def test_an_option_in_the_wrong_form_is_told_the_right_one(options, message):
+    with pytest.raises(ValueError, match=message):
+        th.LogisticRegressionCV(**options).fit(*classification(60, 3))

@@ -34,6 +34,8 @@ def read_matrix(X: Data) -> Matrix:
         return X  # type: ignore[no-any-return]
     if sparse.issparse(X):
         return _read_sparse(X)
+    if hasattr(type(X), "to_frame"):
+        raise ValueError("X must have two dimensions, but is a Series. Pass X.to_frame().")
     array = numeric_array(X, "X")
     if array.ndim != 2 or array.size == 0:
         check_array(array, ensure_all_finite=False)  # Raises the error that users know.

@@ -1,6 +1,6 @@
 """Cross-validation splits, from an integer, a scikit-learn splitter or index pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Number
@@ -11,6 +11,7 @@ from sklearn.model_selection import PredefinedSplit, check_cv
 from thetahat import _checks
 from thetahat._types import Data, Floats, Integers, Rows
 from thetahat.inputs.labels import is_missing
+from thetahat.inputs.targets import require_same_order
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Folds:
     def read(
         cls, cv: Data, X: Data, y: Data, groups: Data, rows: int, *, stratified: bool = False
     ) -> "Folds":
+        require_same_order(X, groups=groups, cv=cv)
+        if isinstance(cv, type):
+            raise _checks.refuse("cv", f"an instance, such as {cv.__name__}()", cv)
         if cv is None or isinstance(cv, Number | str):
             count = _checks.integer("cv", 5 if cv is None else cv, 2)
             if groups is not None:
@@ -42,8 +46,11 @@ class Folds:
                 return cls(rows, consecutive_folds(rows, count))
         elif _are_fold_labels(cv):
             cv = _labelled_splits(cv, rows)
-        splitter = check_cv(cv, y, classifier=stratified)
-        pairs = [(_indices(a, rows), _indices(b, rows)) for a, b in splitter.split(X, y, groups)]
+        if isinstance(cv, Iterable) and not hasattr(cv, "split"):
+            splits = cv
+        else:
+            splits = check_cv(cv, y, classifier=stratified).split(X, y, groups)
+        pairs = [_pair(split, rows) for split in splits]
         if not pairs:
             raise ValueError(
                 "cv gave no splits. A generator can be used only once: make it a list."
@@ -102,6 +109,13 @@ def _labelled_splits(cv: Data, rows: int) -> PredefinedSplit:
     return PredefinedSplit(
         np.where(labels == -1, -1, folds) if labels.dtype.kind in "if" else folds
     )
+
+
+def _pair(split: Data, rows: int) -> tuple[Integers, Integers]:
+    parts = list(split) if isinstance(split, Iterable) else []
+    if len(parts) != 2:
+        raise ValueError("cv must give (train, test) pairs. For one split, pass [(train, test)].")
+    return _indices(parts[0], rows), _indices(parts[1], rows)
 
 
 def _indices(chosen: Data, rows: int) -> Integers:

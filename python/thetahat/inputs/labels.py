@@ -81,7 +81,8 @@ class Labels(NamedTuple):
                 [_checks.number("class_weight", class_weight.get(c, 1)) for c in classes]
             )
         else:
-            _checks.choice("class_weight", class_weight, ["balanced"])
+            if not (isinstance(class_weight, str) and class_weight == "balanced"):
+                raise _checks.refuse("class_weight", 'a dict by class, or "balanced"', class_weight)
             totals = self.totals(weights)
             factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
         by_row = factors[self.codes.astype(np.intp)] * (1 if weights is None else weights)

@@ -7,7 +7,7 @@ import numpy as np
 
 from thetahat import _checks, _dask, _native
 from thetahat._types import Data, Floats
-from thetahat.inputs import Matrix, read_weights
+from thetahat.inputs import Matrix, read_weights, require_same_order
 from thetahat.linear.base import Training
 from thetahat.linear.covariance import CLASSICAL, Covariance
 from thetahat.linear.digest import KEPT_FEATURES, Digest, sum_of_logs
@@ -103,6 +103,7 @@ class LeastSquares(Reporting):
             The precision of each new observation, on the scale of the training weights.
         """
         _dask.refuse("predict_interval", X, sample_weight)
+        require_same_order(X, sample_weight=sample_weight)
         level, noisy = read_level(level), is_prediction(kind)
         design, coef, intercept = self._design(self._read(X)), *self._solution()
         if (errors := self._errors) is None:

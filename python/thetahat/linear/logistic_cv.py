@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics import check_scoring
 
 from thetahat import _checks, _dask, _native
 from thetahat._types import Data, Floats
@@ -137,7 +136,9 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
         _dask.refuse("score", X, y, sample_weight)
         require_same_order(X, y=y, sample_weight=sample_weight)
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(check_scoring(None, self.scoring)(self, X, y, **weights))
+        self._require_fitted()
+        scorer = selection.read_scorer(self.scoring, None if self._multilabel else self.classes_)
+        return float(scorer(self, X, y, **weights))
 
     def _starting_grid(
         self, given: int | Floats, training: Classification, ratios: list[float]
@@ -213,6 +214,11 @@ class _Search:
             held_out * (labels.totals(own) > 0)[codes]
             for own, (_, held_out) in zip(kept, folds.weights(training.weights), strict=True)
         ]
+        if not any(map(np.any, self._held_out)):
+            raise ValueError(
+                "Every fold holds out only classes that its training rows lack, so none can be "
+                "scored. Use stratified or shuffled folds."
+            )
         self.totals = np.array([training.total(each) for each in (weights, *kept)])
         shapes = penalty_shapes(ratios, training.features, model.penalty_factor, model.standardize)
         limits = read_limits(model.tol, model.max_iter)
@@ -220,7 +226,7 @@ class _Search:
             self._X, labels, [weights, *kept], model.fit_intercept, shapes, limits
         )
         by_log_loss = model.scoring in _LOG_LOSS
-        self._scorer = None if by_log_loss else check_scoring(None, model.scoring)
+        self._scorer = None if by_log_loss else selection.read_scorer(model.scoring, labels.classes)
         self._stretches: list[list[Solved]] = []
 
     def errors(self, strengths: Floats) -> Floats:
@@ -236,7 +242,7 @@ class _Search:
     def _validate(self, solved: Solved, weights: Floats) -> Floats:
         labels, rows = self._labels, np.flatnonzero(weights)
         if not rows.size:
-            return np.zeros(len(solved.coef))
+            return np.full(len(solved.coef), np.nan)
         if self._scorer is None:
             coef = solved.coef.reshape(solved.intercept.size, -1)
             fits = _native.LinearFits(coef, solved.intercept.ravel())

@@ -5,7 +5,6 @@ from typing import Any, Protocol
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import check_scoring
 
 from thetahat import _native
 from thetahat._types import Data, Floats
@@ -21,7 +20,7 @@ from thetahat.linear.ridge_solver import (
     grid_for_rows,
     solve_each,
 )
-from thetahat.linear.selection import Curve, fold_losses
+from thetahat.linear.selection import Curve, fold_losses, read_scorer
 
 # Without moments to solve later, `plot_path` shows this many penalties above the chosen one.
 _TRACED = 8
@@ -49,7 +48,7 @@ class RidgeErrors:
 
     def __init__(self, model: Options, X: Data, training: Training, folds: Folds | None) -> None:
         self._model, self._X, self._training, self._folds = model, X, training, folds
-        self._scorer = check_scoring(None, model.scoring) if model.scoring else None
+        self._scorer = read_scorer(model.scoring) if model.scoring else None
         data = training.data
         self.targets = data.targets
         # Leave-one-out always needs a Gram matrix: the dual one, if the fit interpolates.

@@ -1,12 +1,15 @@
 """Choosing a penalty from validation errors. All the cross-validated models use this."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing
 
 from thetahat import _checks
@@ -109,6 +112,20 @@ def chosen_alphas(curve: Curve, rule: str) -> dict[str, Any]:
         "alpha_min_": float(curve.grid[curve.choose("min")]),
         "alpha_1se_": float(curve.grid[curve.choose("1se")]),
     }
+
+
+def read_scorer(scoring: Any, classes: Any = None) -> Any:
+    """The metric is told all `classes`, as a fold may lack some. Of two, the last is positive."""
+    if not (isinstance(scoring, str) or callable(scoring)):
+        raise _checks.refuse("scoring", "the name of one scorer, or a callable", scoring)
+    scorer = check_scoring(None, scoring)
+    # scikit-learn has no public way to add to a scorer's arguments.
+    if classes is None or not hasattr(scorer, "_score_func"):
+        return scorer
+    known = {"labels": classes} | ({"pos_label": classes[1]} if len(classes) == 2 else {})
+    taken, scorer = signature(scorer._score_func).parameters, copy(scorer)
+    scorer._kwargs = {name: known[name] for name in known if name in taken} | scorer._kwargs
+    return scorer
 
 
 def fold_losses(
