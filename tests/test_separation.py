@@ -141,3 +141,11 @@ def test_firth_refuses_more_classes_or_a_second_penalty():
         th.LogisticRegression(firth=True).fit(*classification(60, 2, classes=3))
     with pytest.raises(ValueError, match="takes the place of the penalty"):
         th.LogisticRegression(0.1, firth=True).fit(*classification(60, 2))
+
+
+@pytest.mark.parametrize("shape", [(3000, 4), (30, 28)], ids=str)
+def test_firth_converges_where_its_objective_runs_out_of_digits(shape):
+    for seed in range(20):
+        X = np.random.default_rng(seed).normal(size=shape)
+        model = th.LogisticRegression(firth=True)
+        assert model.fit(X * np.geomspace(1e-3, 1e4, shape[1]) + 7, X[:, 0] > 0).n_iter_ < 100

@@ -89,17 +89,22 @@ Newton::Proposal Newton::propose(const Penalty& penalty, double accuracy) {
 double Newton::search_line(const Penalty& penalty, const Proposal& proposal) {
   const double start = current_.loss + penalty.value(at_), descent = 2 * proposal.gain;
   const double rounding = 1e-13 * std::abs(start);
+  // Near the optimum the slopes still have the digits that a difference of losses has lost.
+  const bool by_slopes =
+      smooth_ && proposal.size < kLargeStep && proposal.gain < 1e-10 * std::abs(start);
   double length = proposal.gain > 1e-3 * start ? boost_ : 1;
   for (int attempt = 0; attempt < 40; ++attempt) {
     Vector trial = at_ + length * proposal.direction;
     Evaluation next = likelihood_.evaluate(trial);
-    const double rise = next.loss + penalty.value(trial) - start;
+    const double descent_left =
+        (next.slopes.array() - penalty.l2 * trial.array()).matrix().dot(proposal.direction);
+    const double rise = by_slopes && std::isfinite(next.loss)
+                            ? -length * (descent + descent_left) / 2
+                            : next.loss + penalty.value(trial) - start;
     if (rise <= rounding - 1e-2 * length * descent && next.slopes.allFinite()) {
       // Far from the optimum the loss flattens, and Newton's steps keep falling short by a like
       // share.
-      const double left =
-          (next.slopes.array() - penalty.l2 * trial.array()).matrix().dot(proposal.direction) /
-          descent;
+      const double left = descent_left / descent;
       boost_ = smooth_ && fresh_ && attempt == 0 && left < 1
                    ? std::clamp(length / (1 - left), 1.0, kLongestStep)
                    : 1;
