@@ -175,6 +175,19 @@ def test_a_column_in_huge_units_leaves_the_others_their_say(model, shape, unit):
     assert violation(squared_residuals, X, y, *fit) < 1e-5
 
 
+@pytest.mark.parametrize("unit", [2.0**-410, 2.0**440])
+def test_wide_dependent_rows_fit_in_the_most_extreme_units(unit):
+    X, y = regression(17, 20)
+    X[1], y[1] = X[0], y[0]
+    assert_close(th.LinearRegression().fit(X * unit, y).predict(X * unit), y, 1e-9)
+
+
+def test_a_huge_penalty_leaves_tiny_coefficients_and_not_zeros():
+    X, y = regression(200, 100)
+    slopes = (X - X.mean(axis=0)).T @ y
+    assert_close(th.Ridge(1e30, positive=True).fit(X, y).coef_ * 1e30, slopes.clip(0), 1e-9)
+
+
 @pytest.mark.parametrize("scale", [1e6, 1e16])
 def test_a_distant_warm_start_ends_at_the_optimum(scale):
     X, y = regression(40, 7)

@@ -64,7 +64,7 @@ class Descent {
         if (++visited % 1024 == 0) check_interrupt();
         const double slope = quadratic_.slope(j) + quadratic_.curvature()[j] * theta_[j];
         const double step = penalty_.shrink(j, slope) / diagonal_[j] - theta_[j];
-        if (theta_[j] == 0 && std::abs(step) * roots_[j] <= noise_) continue;
+        if (theta_[j] == 0 && std::abs(step) * diagonal_[j] <= noise_ * roots_[j]) continue;
         quadratic_.move(j, step);
         theta_[j] += step;
       }

@@ -110,9 +110,10 @@ GramSystem DualEquations::system() const {
 // Which rows depend on others must not hinge on the columns' units, so it is judged with each
 // column in units of its own noise. The minimum norm is then taken in the user's units.
 PreciseMatrix DualEquations::solve_unpenalised(PreciseMatrix targets, Index& rank) const {
-  const Array in_noise_units = (column_noise_ > 0).select(1 / column_noise_, 0);
+  constexpr double kNoise = square(kEpsilon);  // A noise of 1 could make the products overflow.
+  const Array in_noise_units = (column_noise_ > 0).select(kNoise / column_noise_, 0);
   Products judged = row_products(in_noise_units);
-  const Array noise = roots_.square() * double((column_noise_ > 0).count());
+  const Array noise = roots_.square() * kNoise * double((column_noise_ > 0).count());
   const Index count = roots_.size();
   const PreciseCholesky dependence(judged.gram.block(0, 0, count, count), noise, judged.rounding);
   rank = dependence.rank();

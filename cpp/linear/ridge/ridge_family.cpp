@@ -54,7 +54,7 @@ void RidgeFamily::quadratic_forms(ConstView projected, MatrixView out) const {
   for (Index first = 0; first < projected.rows; first += kRows) {
     const auto row = [&](int i) { return std::min(first + i, projected.rows - 1); };
     const double* values[kRows];
-    for (int i = 0; i < kRows; ++i) values[i] = &projected(row(i), 0);
+    for (int i = 0; i < kRows; ++i) values[i] = projected.row(row(i)).data();
     for (Index k = 0; k < width(); k += kLanes<double>) {
       P solved[kRows], sums[kRows];
       THETAHAT_UNROLL
