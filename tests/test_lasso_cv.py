@@ -136,3 +136,13 @@ def test_a_noise_column_in_large_units_does_not_hide_the_rest():
 def test_a_missing_fold_label_is_refused(missing):
     with pytest.raises(ValueError, match="none missing"):
         th.LassoCV(cv=["a", "b", missing] * 10).fit(*sparse_regression(30, 2))
+
+
+@pytest.mark.parametrize("unit", [1e9, 1e12])
+@pytest.mark.parametrize("options", [{}, {"standardize": True}, {"l1_ratio": [0.1, 0.9]}], ids=str)
+def test_the_elastic_nets_grid_reaches_a_target_in_large_units(unit, options):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 3))
+    y = unit * (X @ [3, -2, 1] + random.normal(size=200))
+    best = th.LinearRegression().fit(X, y).score(X, y)
+    assert th.ElasticNetCV(**options).fit(X, y).score(X, y) == pytest.approx(best, abs=1e-3)

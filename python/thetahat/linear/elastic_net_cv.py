@@ -27,6 +27,8 @@ from thetahat.linear.validated import CrossValidatedPath, Validation
 
 # The ratio of the columns' spreads that the default grid covers as it is.
 _PLAIN_DISPARITY = 100
+# An L2 penalty of more than this many times a column's variance all but hides the column.
+_HIDING_RIDGE = 100
 
 
 class ElasticNetCV(CrossValidatedPath, LinearRegressor):
@@ -137,10 +139,11 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
             return [given] * len(ratios)
         largest = zip(search.largest_alphas(), ratios, strict=True)
         grids = [default_grid(alpha, self.eps, given, ratio) for alpha, ratio in largest]
-        if self.standardize:
-            return grids
-        disparity = _disparity(search.source)
-        return [_lengthened(grid, disparity) for grid in grids]
+        narrow, widest = (1.0, 1.0) if self.standardize else _spreads(search.source)
+        # The grid is in y's units, and its L2 share is not: for a large y, that ends too strong.
+        ridge = max(float(grid[-1]) * (1 - r) for grid, r in zip(grids, ratios, strict=True))
+        factor = max(widest / narrow / _PLAIN_DISPARITY, ridge / narrow**2 / _HIDING_RIDGE)
+        return [_lengthened(grid, factor) for grid in grids]
 
 
 class LassoCV(ElasticNetCV):
@@ -181,19 +184,19 @@ def _stacked(by_ratio: list[Floats]) -> Floats:
     return np.stack(by_ratio) if len(by_ratio) > 1 else by_ratio[0]
 
 
-def _disparity(source: Source) -> float:
-    """How many times the widest column's spread is that of the narrow ones."""
+def _spreads(source: Source) -> tuple[float, float]:
+    """The spread of the narrow columns, and that of the widest."""
     spreads = selection.column_spreads(column_variances(source))
     # On wide data weak penalties are slow, and one narrow column is not worth them.
     narrow = spreads[0] if isinstance(source, _native.Moments) else np.median(spreads)
-    return float(spreads[-1] / narrow)
+    return float(narrow), float(spreads[-1])
 
 
-def _lengthened(grid: Floats, disparity: float) -> Floats:
-    """Columns in small units enter late, and until they do the error may well be flat."""
-    if disparity <= _PLAIN_DISPARITY or len(grid) < 2 or (step := grid[1] / grid[0]) == 1:
+def _lengthened(grid: Floats, factor: float) -> Floats:
+    """Go `factor` further down: until the last columns enter, the error may well be flat."""
+    if factor <= 1 or len(grid) < 2 or (step := grid[1] / grid[0]) == 1:
         return grid
-    more = np.ceil(np.log(min(disparity, 1e16) / _PLAIN_DISPARITY) / -np.log(step))
+    more = np.ceil(np.log(min(factor, 1e14)) / -np.log(step))
     return np.concatenate([grid, grid[-1] * step ** np.arange(1, min(more, 5 * len(grid)) + 1)])
 
 
