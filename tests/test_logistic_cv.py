@@ -189,3 +189,15 @@ def test_a_fold_of_unseen_classes_has_no_say():
 def test_an_option_in_the_wrong_form_is_told_the_right_one(options, message):
     with pytest.raises(ValueError, match=message):
         th.LogisticRegressionCV(**options).fit(*classification(60, 3))
+
+
+@pytest.mark.parametrize("l1_ratio", [0.0, 0.5, 1.0])
+@pytest.mark.parametrize("unit", [1e-5, 1e-8])
+def test_the_default_grid_reaches_one_column_in_tiny_units(l1_ratio, unit):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 5))
+    y = 3 * X[:, 0] + X[:, 1] > random.logistic(size=300)
+    X[:, 0] *= unit
+    model = th.LogisticRegressionCV(l1_ratios=[l1_ratio]).fit(X, y)
+    best = th.LogisticRegression(C=np.inf).fit(X, y)
+    assert log_loss(y, model.predict_proba(X)) < 1.02 * log_loss(y, best.predict_proba(X))

@@ -143,7 +143,7 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
         # The grid is in y's units, and its L2 share is not: for a large y, that ends too strong.
         ridge = max(float(grid[-1]) * (1 - r) for grid, r in zip(grids, ratios, strict=True))
         factor = max(widest / narrow / _PLAIN_DISPARITY, ridge / narrow**2 / _HIDING_RIDGE)
-        return [_lengthened(grid, factor) for grid in grids]
+        return [selection.lengthened(grid, factor) for grid in grids]
 
 
 class LassoCV(ElasticNetCV):
@@ -190,14 +190,6 @@ def _spreads(source: Source) -> tuple[float, float]:
     # On wide data weak penalties are slow, and one narrow column is not worth them.
     narrow = spreads[0] if isinstance(source, _native.Moments) else np.median(spreads)
     return float(narrow), float(spreads[-1])
-
-
-def _lengthened(grid: Floats, factor: float) -> Floats:
-    """Go `factor` further down: until the last columns enter, the error may well be flat."""
-    if factor <= 1 or len(grid) < 2 or (step := grid[1] / grid[0]) == 1:
-        return grid
-    more = np.ceil(np.log(min(factor, 1e14)) / -np.log(step))
-    return np.concatenate([grid, grid[-1] * step ** np.arange(1, min(more, 5 * len(grid)) + 1)])
 
 
 class _Search:

@@ -145,8 +145,18 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
     ) -> Floats:
         if not isinstance(given, int):
             return read_penalties("Cs", self.Cs)
-        unit = 1.0 if _checks.flag("standardize", self.standardize) else _unit(training, ratios)
-        return np.logspace(-4, 4, given) * unit
+        Cs = np.logspace(-4, 4, given)
+        if _checks.flag("standardize", self.standardize):
+            return Cs
+        spreads = selection.column_spreads(training.variances(training.weights))
+        Cs *= _unit(np.log10(spreads), ratios)
+        rows, columns = training.X.shape
+        # On wide data weak penalties are slow, and one narrow column is not worth them.
+        narrow = float(spreads[0] if rows > columns else np.median(spreads))
+        # The C n at which such a column starts to count, against an L1 or an L2 penalty.
+        needed = max(10 * max(ratios) / narrow, (1 - min(ratios)) / narrow**2)
+        factor = needed / (float(Cs[-1]) * training.total(training.weights))
+        return np.concatenate([Cs, 1 / selection.lengthened(1 / Cs, factor)[given:]])
 
     def _compare(
         self, searches: list["_Search"], Cs: Floats, ratios: int, extend: bool
@@ -182,14 +192,13 @@ def _mean_of_best(
     }
 
 
-def _unit(training: Classification, ratios: list[float]) -> float:
+def _unit(decades: Floats, ratios: list[float]) -> float:
     """The power of ten that moves the default grid of C to the columns' units. Usually 1."""
-    spreads = np.log10(selection.column_spreads(training.variances(training.weights)))
     # An L1 penalty scales with the columns, and an L2 with their squares. The stronger one counts.
-    if (typical := spreads[(len(spreads) - 1) // 2]) >= 1:
+    if (typical := decades[(len(decades) - 1) // 2]) >= 1:
         return 10.0 ** -(int(typical) * (1 if min(ratios) > 0 else 2))
-    if spreads[-1] <= -2:
-        return 10.0 ** -(int(spreads[-1]) * (1 if min(ratios) == 1 else 2))
+    if decades[-1] <= -2:
+        return 10.0 ** -(int(decades[-1]) * (1 if min(ratios) == 1 else 2))
     return 1.0
 
 

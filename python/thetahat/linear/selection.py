@@ -106,6 +106,14 @@ def search(
     return curves, winner
 
 
+def lengthened(grid: Floats, factor: float) -> Floats:
+    """Go `factor` further down: until the last columns enter, the error may well be flat."""
+    if factor <= 1 or len(grid) < 2 or (step := grid[1] / grid[0]) == 1:
+        return grid
+    more = np.ceil(np.log(min(factor, 1e14)) / -np.log(step))
+    return np.concatenate([grid, grid[-1] * step ** np.arange(1, min(more, 5 * len(grid)) + 1)])
+
+
 def chosen_alphas(curve: Curve, rule: str) -> dict[str, Any]:
     return {
         "alpha_": float(curve.grid[curve.choose(rule)]),
