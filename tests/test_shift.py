@@ -208,6 +208,20 @@ def test_bad_input_is_named(old, new):
         th.ShiftDetector(max_rows=2).fit(old).check(new)
 
 
+def test_a_baseline_level_that_vanishes_is_named():
+    random = np.random.default_rng(0)
+    old = pd.DataFrame({"x": random.normal(size=1200), "town": list("abcdefgh") * 150})
+    report = th.ShiftDetector().fit(old).check(old[old["town"] != "a"][:140])
+    ((feature, kind, before, after, *_),) = report.changes
+    assert (feature, kind, before, after) == ("town[a]", "mean", 0.125, 0)
+
+
+def test_a_change_is_printed_with_enough_digits_to_see_it():
+    times = 1.7e9 + np.arange(100.0)[:, None]
+    report = th.ShiftDetector().fit(times).check(times + 50)
+    assert "mean 1700000050 to 1700000100" in repr(report)
+
+
 if __name__ == "__main__":
     for name in DISTRIBUTIONS:
         rates = [f"{false_alarms(name, rows, 1000) / 1000:.1%}" for rows in (1, 10, 200)]

@@ -1,7 +1,7 @@
 """An exact test of whether two samples differ in any column's mean, spread or relations."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from scipy.special import ndtri
@@ -22,8 +22,14 @@ _ROUNDING = 1e-15
 _BLOCK = 256
 
 
-def compare(old: Floats, new: Floats, level: float) -> tuple[Floats, Floats]:
-    """The evidence and the p-value of each kind of change in each column."""
+def compare(
+    old: Floats, new: Floats, level: float, groups: Collection[slice]
+) -> tuple[Floats, Floats]:
+    """The evidence and the p-value of each kind of change in each column.
+
+    The last columns each follow from one of the `groups`, and so have no relations of their own.
+    """
+    free = old.shape[1] - len(groups)
     pooled = _pooled(old, new)
     old, new = np.split(pooled, [len(old)])
     deals = _Deals(len(old), len(new), max(1000, math.ceil(10 / level)))
@@ -31,9 +37,10 @@ def compare(old: Floats, new: Floats, level: float) -> tuple[Floats, Floats]:
     evidence = np.zeros((3, old.shape[1]))
     evidence[MEAN] = deals.enter(scores)
     evidence[SPREAD] = deals.enter(scores**2)
-    related = 1 < old.shape[1] <= RELATED_COLUMNS
+    related = 1 < free <= RELATED_COLUMNS
+    relations = evidence[RELATION, :free]
     if related:
-        evidence[RELATION] = np.max([deals.enter(each) for each in _relations(scores)], axis=0)
+        relations[:] = np.max([deals.enter(each) for each in _relations(scores[:, :free])], axis=0)
 
     # A moved column also looks spread out, and at odds with the columns that stayed. So that each
     # change is reported once, those tests are repeated without the changes already found. That
@@ -41,11 +48,17 @@ def compare(old: Floats, new: Floats, level: float) -> tuple[Floats, Floats]:
     if (moved := deals.pvalues(evidence[MEAN]) <= level).any():
         centred = [rows[:, moved] - np.median(rows[:, moved], axis=0) for rows in (old, new)]
         again = deals.observed(_normal_scores(np.vstack(centred)) ** 2)
+        # The spread of a column of two values follows from its mean.
+        shifted = pooled[:, moved]
+        again *= ((shifted > shifted.min(axis=0)) & (shifted < shifted.max(axis=0))).any(axis=0)
         evidence[SPREAD, moved] = np.minimum(evidence[SPREAD, moved], again)
-    if related and (changed := (deals.pvalues(evidence[:RELATION]) <= level).any(axis=0)).any():
+    changed = np.asarray((deals.pvalues(evidence[:RELATION]) <= level).any(axis=0))
+    if related and changed.any():
+        for group, baseline_changed in zip(groups, changed[free:], strict=True):
+            changed[group] |= baseline_changed
         scores[:, changed] = 0
-        again = np.max([deals.observed(each) for each in _relations(scores)], axis=0)
-        evidence[RELATION] = np.minimum(evidence[RELATION], again)
+        again = np.max([deals.observed(each) for each in _relations(scores[:, :free])], axis=0)
+        relations[:] = np.minimum(relations, again)
     return evidence, deals.pvalues(evidence)
 
 

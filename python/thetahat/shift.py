@@ -1,6 +1,7 @@
 """Tells whether new rows differ from the training rows, in which columns and by how much."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -34,7 +35,10 @@ class Change(NamedTuple):
     partner: str | None = None
 
     def describe(self) -> str:
-        values = f"{self.before:.6g} to {self.after:.6g}"
+        # Enough digits to show a change that is small beside the values, as in timestamps.
+        gap = abs(self.after - self.before)
+        digits = max(6, 3 + int(math.log10(1 + abs(self.before) / gap))) if gap else 6
+        values = f"{self.before:.{digits}g} to {self.after:.{digits}g}"
         if self.kind == "mean":
             return f"mean {values} ({self.size:+.2f} sd)"
         if self.kind == "spread":
@@ -113,6 +117,16 @@ class Profile(NamedTuple):
             correlation = cross / norms / norms[:, None]
         return cls(mean, np.sqrt(variance), correlation, design.read(chosen))
 
+    def with_baselines(self, groups: Collection[slice]) -> "Profile":
+        """Append, for each group of indicators, one for the rows that have none of them."""
+        shares = np.array([1 - self.mean[group].sum() for group in groups]).round(12)
+        rows = [1 - self.sample[:, group].sum(axis=1) for group in groups]
+        return self._replace(
+            mean=np.r_[self.mean, shares],
+            deviation=np.r_[self.deviation, np.sqrt(abs(shares * (1 - shares)))],
+            sample=np.column_stack([self.sample, *rows]),
+        )
+
 
 class ShiftDetector(Estimator):
     """Tests new rows for a change in any column's mean or spread, or in the columns' relations.
@@ -152,9 +166,11 @@ class ShiftDetector(Estimator):
         """Compare the rows of X with the training rows."""
         level, max_rows = self._settings()
         matrix = self._read(X)
-        old, new = self._profile, Profile.of(matrix, max_rows)
-        evidence, pvalues = compare(old.sample, new.sample, level)
-        names = self._features.encoded_names()
+        baselines = _baselines(self._features)
+        old = self._profile.with_baselines(baselines.values())
+        new = Profile.of(matrix, max_rows).with_baselines(baselines.values())
+        evidence, pvalues = compare(old.sample, new.sample, level, baselines.values())
+        names = [*self._features.encoded_names(), *baselines]
         found = sorted(map(tuple, np.argwhere(pvalues <= level)), key=lambda at: -evidence[at])
         changes = tuple(_change(k, j, names, old, new, float(pvalues[k, j])) for k, j in found)
         return ShiftReport(
@@ -164,6 +180,17 @@ class ShiftDetector(Estimator):
     def _settings(self) -> tuple[float, int]:
         level = _checks.number("level", self.level, 0.001, 0.5, ends="[]")
         return level, _checks.integer("max_rows", self.max_rows, 2)
+
+
+def _baselines(features: Features) -> dict[str, slice]:
+    """The name of each baseline level, and the columns of the other levels if there are several."""
+    found, first = {}, 0
+    for name, levels in zip(features.names or (), features.levels or (), strict=False):
+        width = 1 if levels is None else len(levels) - 1
+        if levels and width > 1:
+            found[f"{name}[{levels[0]}]"] = slice(first, first + width)
+        first += width
+    return found
 
 
 def _change(kind: int, j: int, names: list[str], old: Profile, new: Profile, p: float) -> Change:
