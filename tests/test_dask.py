@@ -276,3 +276,29 @@ def test_a_worker_that_ends_in_mid_fit_changes_nothing(tmp_path):
     found = th.LassoCV().fit(fatal, lazy(y))
     assert mark.exists()
     assert_same_model(found, expected, rtol=0)
+
+
+def test_an_index_in_another_order_is_refused_across_blocks():
+    frame = pd.DataFrame({"a": X[:, 0], "y": y, "w": weights})
+    parts, expected = dd.from_pandas(frame, npartitions=4), th.Ridge().fit(X[:, :1], y).coef_
+    backwards = frame[::-1]
+    for other in (backwards, parts.sort_values("a"), dd.from_pandas(backwards, 3, sort=False)):
+        with pytest.raises(ValueError, match="index of y has the labels of X's index in another"):
+            th.Ridge().fit(parts[["a"]], other["y"])
+    with pytest.raises(ValueError, match="index of sample_weight"):
+        th.Ridge().fit(parts[["a"]], parts["y"], backwards["w"])
+    for other in (frame, parts.repartition(npartitions=3), parts.reset_index(drop=True)):
+        assert_allclose(th.Ridge().fit(parts[["a"]], other["y"]).coef_, expected, 1e-12)
+
+
+def test_a_mask_outlives_the_cutting_of_blocks():
+    masked = np.ma.masked_where(np.arange(ROWS) == 710, y)
+    with pytest.raises(ValueError, match="y is masked in row 710"):
+        th.Ridge().fit(lazy(X), da.from_array(masked, 250, asarray=False))
+
+
+def test_saving_does_not_gather_lazy_folds(tmp_path):
+    model = th.LassoCV(cv=lazy(np.arange(ROWS) % 3)).fit(lazy(X), lazy(y))
+    with pytest.warns(UserWarning, match="cv can't be saved"):
+        th.save(model, tmp_path / "lasso.npz")
+    assert_array_equal(th.load(tmp_path / "lasso.npz").predict(X), model.predict(X))

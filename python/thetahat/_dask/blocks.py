@@ -3,18 +3,20 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd  # type: ignore[import-untyped]
 
 from thetahat._dask import is_lazy, unsupported
 from thetahat._dask.block import Block, users_row_numbers
 from thetahat._dask.graphs import Graph, Key, Partitioned, add, add_tree, compute
+from thetahat._dask.order import Mismatches, has_index
 from thetahat._types import Data
-from thetahat.inputs import Features, read_weights, require_same_order
+from thetahat.inputs import Features, read_weights
 from thetahat.inputs.targets import require_rows
 from thetahat.inputs.text import listed
 
@@ -23,6 +25,19 @@ _Result = TypeVar("_Result")
 
 class _UnmatchedError(ValueError):
     """Blocks of unknown sizes, paired on trust, turned out to differ."""
+
+
+class _Visit(NamedTuple):
+    """What a pass found in some blocks. `result` is None if they have no weight."""
+
+    result: Any
+    mismatches: Mismatches
+
+
+def _merged(merge: Callable[[Any, Any], Any], first: _Visit, second: _Visit) -> _Visit:
+    results = [each.result for each in (first, second) if each.result is not None]
+    result = reduce(merge, results) if results else None
+    return _Visit(result, first.mismatches.merged(second.mismatches))
 
 
 class Blocks:
@@ -73,15 +88,16 @@ class Blocks:
         """
         graph, keys = self._tasks(measure)
         try:
-            result: _Result | None = compute(graph, add_tree(graph, keys, merge))
+            result, mismatches = compute(graph, add_tree(graph, keys, partial(_merged, merge)))
         except _UnmatchedError:
             if all(own.sizes is not None for own in self._lazy.values()):
                 raise
             self.count_rows()
             return self.reduce(measure, merge)
+        mismatches.refuse_reordering()
         if result is None:
             raise ValueError("X has no rows with a positive weight, so there is nothing to fit.")
-        return result
+        return cast(_Result, result)
 
     def stream(self, seed: int | None = None) -> Iterator[Block]:
         """Bring the blocks here in turn, shuffled if there is a seed, and fetch one ahead.
@@ -94,7 +110,7 @@ class Blocks:
         with ThreadPoolExecutor(1) as fetcher:
             coming = fetcher.submit(compute, graph, keys[0])
             for following in [*keys[1:], None]:
-                block = coming.result()
+                block, _ = coming.result()
                 if following:
                     coming = fetcher.submit(compute, graph, following)
                 if block is not None:
@@ -132,8 +148,8 @@ class Blocks:
         """The rows of one argument that go with each block of X."""
         wanted = _edges(self._lazy["X"])
         if (own := self._lazy.get(name)) is None:
-            array = np.asanyarray(values)
-            require_rows(name, len(array), wanted[-1])
+            array = _by_position(values)
+            require_rows(name, len(values), wanted[-1])
             return add(self._graph, name, [array[start:stop] for start, stop in pairwise(wanted)])
         edges = _edges(own)
         require_rows(name, edges[-1], wanted[-1])
@@ -146,7 +162,7 @@ class Blocks:
                 (partial(_slice, max(start - edges[k], 0), stop - edges[k]), own.keys[k])
                 for k in sources
             ]
-            joins.append((np.concatenate, add(self._graph, "cut", cuts)) if cuts else np.empty(0))
+            joins.append((_joined, add(self._graph, "cut", cuts)) if cuts else np.empty(0))
         return add(self._graph, name, joins)
 
 
@@ -159,8 +175,19 @@ def _row_shape(values: Data) -> tuple[int, ...]:
     return tuple((values.shape if is_lazy(values) else np.shape(values))[1:])
 
 
+def _by_position(values: Data) -> Data:
+    """What slices the rows, and keeps their index or mask."""
+    return values.iloc if has_index(values) else np.asanyarray(values)
+
+
 def _slice(start: int, stop: int, part: Data) -> Data:
-    return np.asanyarray(part)[start:stop]
+    return _by_position(part)[start:stop]
+
+
+def _joined(parts: list[Data]) -> Data:
+    if has_index(parts[0]):
+        return pd.concat([part for part in parts if len(part)])
+    return (np.ma.concatenate if any(map(np.ma.is_masked, parts)) else np.concatenate)(parts)
 
 
 def _itself(block: Block) -> Block:
@@ -195,15 +222,16 @@ def _visit(
     y: Data,
     weights: Data,
     folds: Data,
-) -> Any:
+) -> _Visit:
     rows = X.shape[0]
     if any(np.shape(each)[:1] not in ((), (rows,)) for each in (y, weights, folds)):
         raise _UnmatchedError(
             f"The arguments differ in their rows in block {number}. Their chunk sizes are wrong, "
             "or change from one pass to the next."
         )
+    mismatches = Mismatches.of(X, y=y, sample_weight=weights) if rows else Mismatches({})
     if not rows or (weights is not None and not np.any(np.asarray(weights))):
-        return None
+        return _Visit(None, mismatches)
     with users_row_numbers(number, first):
-        require_same_order(X, y=y, sample_weight=weights)
-        return measure(Block(features, X, y, read_weights(weights, rows), folds, first))
+        block = Block(features, X, y, read_weights(weights, rows), folds, first)
+        return _Visit(measure(block), mismatches)

@@ -57,16 +57,11 @@ def add(graph: Graph, label: str, tasks: list[Any]) -> list[Key]:
 
 
 def add_tree(graph: Graph, keys: list[Key], merge: Callable[[Any, Any], Any]) -> Key:
-    """Merge the results that are not None. The order is fixed, so the rounding is too."""
+    """Merge the results. The order is fixed, so the rounding is too."""
     while len(keys) > 1:
         groups = [keys[k : k + _FAN_IN] for k in range(0, len(keys), _FAN_IN)]
-        keys = add(graph, "merge", [(partial(_merge_all, merge), group) for group in groups])
+        keys = add(graph, "merge", [(partial(reduce, merge), group) for group in groups])
     return keys[0]
-
-
-def _merge_all(merge: Callable[[Any, Any], Any], results: list[Any]) -> Any:
-    present = [result for result in results if result is not None]
-    return reduce(merge, present) if present else None
 
 
 def compute(graph: Graph, key: Key) -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from thetahat import _checks, _native
+from thetahat import _checks, _dask, _native
 from thetahat._base import Estimator
 from thetahat.storage.archive import PLAIN_KINDS, Arrays
 from thetahat.storage.classes import CLASSES, NAMES
@@ -60,7 +60,7 @@ class Encoder:
                 return {"random_state": self.encode(state)}
             case _native.Moments():
                 return {"moments": self.encode(value.state())}
-            case _ if hasattr(value, "__array__"):
+            case _ if hasattr(value, "__array__") and not _dask.is_lazy(value):
                 return self._array(np.asarray(value))
         raise TypeError(f"a {type(value).__name__} is not plain data")
 
