@@ -3,11 +3,15 @@
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import check_estimator
 
+import thetahat as th
 from tests.reference import nn as reference
 from tests.support import assert_close
 from thetahat import nn
@@ -196,3 +200,41 @@ def test_the_estimator_checks_pass(model):
     }
     results = check_estimator(model, expected_failed_checks=inapplicable, on_fail=None)
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+
+
+def uneven():
+    random = np.random.default_rng(0)
+    return [random.normal(size=(length, 2)) * [1, 100] for length in random.integers(2, 7, 30)]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_sequences_in_frames_are_matched_by_name(library, tmp_path):
+    arrays, y = uneven(), np.arange(30.0)
+    frames = [library.DataFrame({"a": each[:, 0], "b": each[:, 1]}) for each in arrays]
+    swapped = [frame[["b", "a"]] for frame in frames]
+    expected = nn.NetRegressor([nn.LSTM(3)], **briefly()).fit(arrays, y).predict(arrays)
+    model = nn.NetRegressor([nn.LSTM(3)], **briefly()).fit(frames[:9] + swapped[9:], y)
+    th.save(model, tmp_path / "net.npz")
+    assert_array_equal(th.load(tmp_path / "net.npz").predict(swapped), expected)
+    with pytest.raises(ValueError, match=r"X\[1\] has the columns 'b', but needs 'a'"):
+        model.predict([frames[0], frames[1][["b"]]])
+
+
+def test_masked_steps_and_flat_sequences_are_refused():
+    model, X = nn.NetRegressor([nn.RNN(2, True)], **briefly()), np.ones((4, 3, 1))
+    masked = np.ma.masked_equal(np.arange(12.0).reshape(4, 3, 1), 7)
+    with pytest.raises(ValueError, match="y is masked in row 2"):
+        model.fit(X, masked)
+    with pytest.raises(ValueError, match=r"X\[2\] is masked in row 1"):
+        model.fit(list(masked), X)
+    with pytest.raises(ValueError, match=r"give each the shape \(steps, 1\)"):
+        model.fit([[1, 2], [3]], [1, 2])
+
+
+def test_residuals_are_drawn_for_the_valid_steps():
+    X = uneven()
+    y = [each[:, 0] for each in X]
+    model = nn.NetRegressor([nn.RNN(2, True)], **briefly()).fit(X, y)
+    predicted = np.concatenate([model.predict([each])[0] for each in X])
+    (points,) = model.plot_residuals(X, y, Figure().subplots()).collections
+    assert_close(points.get_offsets().data, np.c_[predicted, np.concatenate(y) - predicted], 1e-5)

@@ -54,6 +54,24 @@ def test_a_nearly_constant_pixel_does_not_blow_up(seen):
     assert model.score(lit, y) > 0.9
 
 
+@pytest.mark.parametrize("others", ["amounts", "indicators"])
+@pytest.mark.parametrize("kind", ["skewed", "rare"])
+def test_a_spiky_column_in_small_units_is_not_taken_for_a_pixel(others, kind):
+    random = np.random.default_rng(0)
+    wide = random.uniform(0, 1e5, (1500, 20))
+    y = random.lognormal(0, 1.2, 1500) if kind == "skewed" else 1.0 * (random.random(1500) < 0.01)
+    X = np.c_[wide, y] if others == "amounts" else np.c_[wide > 5e4, 1e-6 * y]
+    assert regressor(30, learning_rate_init=0.01).fit(X, y).score(X, y) > 0.95
+
+
+def test_values_too_small_to_square_are_not_taken_for_constants():
+    X, y = regression(60, 3)
+    with pytest.raises(ValueError, match="X in column 1 are too small"):
+        regressor().fit(X * [1, 1e-200, 1], y)
+    with pytest.raises(ValueError, match="y in column 0 are too small"):
+        regressor().fit(X, 1e-200 * y)
+
+
 def test_a_constant_target_is_predicted_exactly():
     X, y = regression(60, 3)
     predicted = regressor().fit(X, np.c_[y, np.full(60, 0.1)]).predict(X)
@@ -267,3 +285,20 @@ def test_the_loss_plot_shows_both_curves():
     drawn = [list(line.get_ydata()) for line in model.plot_loss(axes).lines]
     assert model.loss_curve_ in drawn
     assert model.validation_loss_curve_ in drawn
+
+
+def test_validation_curves_keep_step_with_the_epochs():
+    X, y = regression(60, 3)
+    model = regressor(2, warm_start=True).fit(X, y).fit(X, y, X_val=X, y_val=y)
+    best = model.best_validation_score_
+    model.partial_fit(X, y)
+    for curve in (model.validation_loss_curve_, model.validation_scores_):
+        assert_array_equal(np.isnan(curve), [True, True, False, False, True])
+    assert model.best_validation_score_ == best == np.nanmax(model.validation_scores_)
+
+
+def test_errors_in_the_validation_set_say_so():
+    X, y = regression(60, 3)
+    for X_val, y_val in [(X * np.nan, y), (X, y * np.nan), (X, y[1:]), (X[:, 1:], y)]:
+        with pytest.raises(ValueError, match="In the validation set: "):
+            regressor().fit(X, y, X_val=X_val, y_val=y_val)

@@ -58,6 +58,18 @@ def test_the_gaussian_elbo_is_just_under_the_true_density_in_the_users_units():
     assert_close(model.sample(2000).mean(axis=0) / units, [9] * 4, 0.05)
 
 
+def test_a_table_that_happens_to_lie_in_the_bernoulli_range_is_gaussian():
+    X = np.random.default_rng(0).normal(size=(1000, 1)) * [1e-4, 2e-4, -1e-4] + 0.01
+    model = vae(20).fit(X)
+    assert (model.inverse_transform(model.transform(X)) - X).std() < 0.2 * X.std()
+    assert vae(1).fit(np.c_[X, np.arange(1000) % 256]).likelihood_ == "gaussian"
+
+
+def test_a_constant_column_is_drawn_exactly():
+    X = np.c_[np.random.default_rng(0).normal(size=(200, 3)), np.full(200, 2024)]
+    assert_array_equal(vae().fit(X).sample(9)[:, 3], 2024)
+
+
 def test_values_outside_the_bernoulli_range_have_codes_but_no_likelihood():
     model = vae().fit(IMAGES * (1 + 1e-15))
     assert model.transform(1.1 * IMAGES).shape == (len(IMAGES), 3)

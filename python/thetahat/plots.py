@@ -117,7 +117,7 @@ def plot_loss(training: ArrayLike, validation: ArrayLike | None = None, ax: Axes
         ax.plot(np.arange(1, len(losses) + 1), losses, ".-", markersize=3, label=name)[0]
         for name, losses in curves.items()
     ]
-    losses = np.concatenate(list(curves.values()))
+    losses = np.concatenate([each[~np.isnan(each)] for each in curves.values()])
     if losses.size and losses.max() > 10 * losses.min() > 0:
         ax.set_yscale("log")
     ax.xaxis.get_major_locator().set_params(integer=True)

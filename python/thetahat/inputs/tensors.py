@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from thetahat._types import Data, Integers
 from thetahat.inputs.arrays import Matrix, numeric_array, read_matrix
 from thetahat.inputs.features import Features
+from thetahat.inputs.frames import as_frame
 from thetahat.inputs.targets import require_rows, require_target
+from thetahat.inputs.text import listed
 
 
 class Tensor(NamedTuple):
@@ -18,6 +20,7 @@ class Tensor(NamedTuple):
     matrix: Matrix
     shape: tuple[int, ...]
     lengths: Integers | None
+    step_names: tuple[str, ...] | None = None  # The columns, if the sequences were data frames.
 
     @classmethod
     def read(
@@ -28,9 +31,11 @@ class Tensor(NamedTuple):
         reader: object,
         *,
         keep_unused: bool = False,
+        step_names: tuple[str, ...] | None = None,
     ) -> "Tensor":
-        """A table must have the `known` columns, if there are any."""
+        """A table must have the `known` columns, and sequences in frames the `step_names`."""
         if _is_list_of_arrays(X, 2):
+            X, step_names = _matched_by_name(X, step_names)
             X, found = _pad(X, "X")
             if found is not None and X.ndim > 3:
                 raise ValueError("The images of X differ in height. Bring them to one size.")
@@ -38,6 +43,11 @@ class Tensor(NamedTuple):
                 lengths = found
             elif found is not None:
                 _require_no_shorter("X", found, _read_lengths(lengths, X.shape))
+        elif _is_list_of_arrays(X, 1) and len({np.size(row) for row in X}) > 1:
+            raise ValueError(
+                "The rows of X differ in length. If they are sequences of one feature, give each "
+                "the shape (steps, 1)."
+            )
         if len(getattr(X, "shape", ())) <= 2:
             if lengths is not None:
                 raise ValueError("lengths is for sequences, but X is not (rows, steps, features).")
@@ -51,7 +61,7 @@ class Tensor(NamedTuple):
             raise ValueError(f"X must not be empty, but has shape {array.shape}.")
         matrix = read_matrix(array.reshape(len(array), -1))
         lengths = None if lengths is None else _read_lengths(lengths, array.shape)
-        return cls(Features(array.shape[1]), matrix, array.shape[1:], lengths)
+        return cls(Features(array.shape[1]), matrix, array.shape[1:], lengths, step_names)
 
     @property
     def rows(self) -> int:
@@ -65,7 +75,7 @@ class Tensor(NamedTuple):
     def step_targets(self, y: Data) -> NDArray[Any]:
         """A target for each step of these sequences: (rows, steps) or (rows, steps, targets)."""
         require_target(y)
-        values, found = _pad(y, "y") if _is_list_of_arrays(y, 1) else (np.asarray(y), None)
+        values, found = _pad(y, "y") if _is_list_of_arrays(y, 1) else (_plain(y, "y"), None)
         if values.ndim not in (2, 3) or values.shape[1] != self.shape[0]:
             raise ValueError(
                 f"The output layer gets all {self.shape[0]} steps, so y needs a target for each, "
@@ -79,15 +89,41 @@ class Tensor(NamedTuple):
 
 
 def _is_list_of_arrays(values: Data, dimensions: int) -> bool:
-    listed = isinstance(values, list | tuple) or (
+    is_list = isinstance(values, list | tuple) or (
         getattr(values, "dtype", None) == np.object_ and values.ndim == 1
     )
-    return listed and len(values) > 0 and np.ndim(next(iter(values))) >= dimensions
+    return is_list and len(values) > 0 and np.ndim(next(iter(values))) >= dimensions
+
+
+def _matched_by_name(
+    sequences: Data, names: tuple[str, ...] | None
+) -> tuple[list[Data], tuple[str, ...] | None]:
+    """Data frames get the columns `names`, which default to those of the first."""
+    matched = list(sequences)
+    for k, sequence in enumerate(matched):
+        frame = None if isinstance(sequence, np.ndarray | list) else as_frame(sequence)
+        if frame is None or frame.numbered:
+            continue
+        names = names or frame.names
+        if frame.names == names:
+            continue
+        if sorted(frame.names) != sorted(set(names)):
+            raise ValueError(
+                f"X[{k}] has the columns {listed(frame.names)}, but needs {listed(names)}. "
+                "Select or rename them."
+            )
+        matched[k] = np.asarray(sequence)[:, [frame.names.index(name) for name in names]]
+    return matched, names
+
+
+def _plain(values: Data, name: str) -> NDArray[Any]:
+    """`np.asarray` would uncover masked values, which `numeric_array` refuses."""
+    return numeric_array(values, name) if np.ma.is_masked(values) else np.asarray(values)
 
 
 def _pad(sequences: Data, name: str) -> tuple[NDArray[Any], Integers | None]:
     """One array, filled by repeating last steps, and the lengths if they differ."""
-    arrays = [np.asarray(each) for each in sequences]
+    arrays = [_plain(each, f"{name}[{k}]") for k, each in enumerate(sequences)]
     lengths = np.array([len(each) if each.ndim else 0 for each in arrays])
     if len({each.shape[1:] for each in arrays}) > 1 or lengths.min() == 0:
         raise ValueError(f"The items of {name} must not be empty, and may differ only in length.")
@@ -103,14 +139,14 @@ def _require_no_shorter(name: str, found: Integers, needed: Integers) -> None:
 
 
 def _read_lengths(lengths: Data, shape: tuple[int, ...]) -> Integers:
-    listed = np.asarray(lengths)
-    if len(shape) != 3 or listed.ndim != 1 or listed.dtype.kind not in "iu":
+    steps = np.asarray(lengths)
+    if len(shape) != 3 or steps.ndim != 1 or steps.dtype.kind not in "iu":
         raise ValueError(
             "lengths must be one integer for each sequence of X (rows, steps, features)."
         )
-    require_rows("lengths", len(listed), shape[0])
-    if (wrong := np.flatnonzero((listed < 1) | (listed > shape[1]))).size:
+    require_rows("lengths", len(steps), shape[0])
+    if (wrong := np.flatnonzero((steps < 1) | (steps > shape[1]))).size:
         raise ValueError(
-            f"lengths is {listed[wrong[0]]} in row {wrong[0]}, but must be from 1 to {shape[1]}."
+            f"lengths is {steps[wrong[0]]} in row {wrong[0]}, but must be from 1 to {shape[1]}."
         )
-    return np.ascontiguousarray(listed, np.int64)
+    return np.ascontiguousarray(steps, np.int64)

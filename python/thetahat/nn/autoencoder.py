@@ -78,6 +78,7 @@ class Autoencoder(TrainingOptions, NetEstimator):
             scaling = Scaling.standard(channels, ignore_constants=False)
             net = Net(self._specs(), X.shape, "gaussian", scaling, scaling, seed)
             net.initialize(0.0)
+            net.pin_outputs(channels.variance == 0)
             return net
         _require_within(channels, self._full_scale)
         to_shares = Scaling(np.zeros(1), np.array([1 / self._full_scale]))
@@ -90,8 +91,8 @@ class Autoencoder(TrainingOptions, NetEstimator):
         chosen = _checks.choice("likelihood", self.likelihood, ("auto", "bernoulli", "gaussian"))
         highest = channels.highest.max()
         if chosen == "auto":
-            pixels = highest == _FULL_BYTE and _is_within(channels, _FULL_BYTE)
-            chosen = "bernoulli" if pixels or _is_within(channels, 1) else "gaussian"
+            filled = _fills(channels, _FULL_BYTE if highest == _FULL_BYTE else 1)
+            chosen = "bernoulli" if filled else "gaussian"
         self.likelihood_ = chosen
         self._full_scale = (
             _FULL_BYTE if highest == _FULL_BYTE or (is_bytes and highest > 1) else 1.0
@@ -139,6 +140,13 @@ class Autoencoder(TrainingOptions, NetEstimator):
 def _is_within(channels: Channels, full_scale: float) -> bool:
     lowest, highest = channels.lowest.min(), channels.highest.max()
     return bool(lowest >= -_ROUNDING and highest <= full_scale + _ROUNDING)
+
+
+def _fills(channels: Channels, full_scale: float) -> bool:
+    """Whether the values are shares of `full_scale`, and not merely small beside it."""
+    widths = (channels.highest - channels.lowest)[channels.variance > 0]
+    wide = not widths.size or np.median(widths) >= full_scale / 2
+    return bool(wide and _is_within(channels, full_scale))
 
 
 def _require_within(channels: Channels, full_scale: float) -> None:

@@ -19,7 +19,7 @@ from thetahat.nn.cluster import Reader, Stream, made_up_rows
 from thetahat.nn.layers import Spec
 from thetahat.nn.net import Net, Shape
 from thetahat.nn.scaling import Channels
-from thetahat.nn.training import History, Scorer, Session, Settings
+from thetahat.nn.training import History, Scorer, Session, Settings, blaming_validation
 
 
 class Given(NamedTuple):
@@ -41,6 +41,7 @@ class NetEstimator(Estimator):
     _net: Net
     _history: History
     _row_shape: Shape
+    _step_names: tuple[str, ...] | None = None
     _has_classes = False
 
     def _learn_targets(self, X: Tensor, y: Data, classes: Data) -> None:
@@ -67,12 +68,16 @@ class NetEstimator(Estimator):
         self._require_fitted()
         _dask.refuse("This method", X, lengths)
         columns = self._features if len(self._row_shape) == 1 else None
-        tensor = Tensor.read(X, lengths, columns, self)
+        tensor = Tensor.read(X, lengths, columns, self, step_names=self._step_names)
         self._check_row_shape(tensor.shape)
         return tensor
 
     def _read_batch(self, given: Given) -> Batch:
         return self._batch_of(self._read_tensor(given.X, given.lengths), given)
+
+    def _read_held(self, validation: Given) -> Batch:
+        with blaming_validation():
+            return self._read_batch(validation)
 
     def _batch_of(self, X: Tensor, given: Given) -> Batch:
         _dask.refuse("This method", *given)
@@ -97,7 +102,7 @@ class NetEstimator(Estimator):
         if _dask.is_lazy(*given):
             _check_for_blocks(given, validation, settings, partial=partial)
             stream = draft._stream(given, resuming=resuming)
-            draft._run_session(stream, validation and draft._read_batch(validation), settings)
+            draft._run_session(stream, validation and draft._read_held(validation), settings)
             return self._adopt(draft)
         if resuming:
             draft._resume()
@@ -120,6 +125,8 @@ class NetEstimator(Estimator):
             delattr(self, name)
         self._check_row_shape(X.shape)
         self._features, self._row_shape, self._history = X.features, X.shape, History()
+        if X.step_names:
+            self._step_names = X.step_names
         self._learn_targets(X, y, classes)
 
     def _stream(self, given: Given, *, resuming: bool) -> Stream:
@@ -168,7 +175,7 @@ class NetEstimator(Estimator):
     ) -> None:
         net, batch, held = self._net, batch.without_weightless_rows(), None
         if validation:
-            held = self._read_batch(validation)
+            held = self._read_held(validation)
         elif settings.early_stopping:
             split = hold_out(
                 batch.X.rows, settings.validation_fraction, net.seed, batch.weights, batch.strata

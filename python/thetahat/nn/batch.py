@@ -48,10 +48,13 @@ class Batch(NamedTuple):
     def channels(self, name: str, count: int, lengths: Integers | None = None) -> Channels:
         """A summary of "X" or "y"."""
         if self.known:
-            return self.known[name]
-        values = self.X.matrix if name == "X" else self.y
-        assert values is not None
-        return Channels.of(values, name, count, self.weights, lengths)
+            channels = self.known[name]
+        else:
+            values = self.X.matrix if name == "X" else self.y
+            assert values is not None
+            channels = Channels.of(values, name, count, self.weights, lengths)
+        channels.require_scalable(name)
+        return channels
 
     @property
     def selection(self) -> Integers | slice:

@@ -113,6 +113,10 @@ class Net:
                 matrix[-1 - classes : -1] *= math.sqrt(3) / bound
         self.output_matrix()[-1] = output_bias
 
+    def pin_outputs(self, constant: NDArray[np.bool_]) -> None:
+        """Give these targets exactly. They then have no error, and never move their weights."""
+        self.output_matrix()[:, constant] = 0
+
     def penalty(self, l1: float, l2: float) -> float:
         penalised = [matrix[:-1].ravel() for _, matrix in self.matrices()]
         return float(

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from thetahat import _dask
+from thetahat import _dask, plots
 from thetahat._base import Regressor, r_squared
 from thetahat._types import Data, Floats
 from thetahat.inputs import read_targets
@@ -41,6 +41,17 @@ class SupervisedRegressor(Regressor, Supervised):
         """The coefficient of determination, R², averaged over the targets."""
         return self._score(Given(X, y, sample_weight, lengths), _r_squared)
 
+    def plot_residuals(
+        self, X: Data, y: Data, ax: plots.Axes = None, *, lengths: Data = None
+    ) -> plots.Axes:
+        """Draw y less the prediction, against the prediction, for each row or valid step."""
+        _dask.refuse("plot_residuals", X, y, lengths)
+        y, predicted, _ = self._beside_predictions(Given(X, y, lengths=lengths))
+        observed, rows = read_targets(y, len(predicted)), len(predicted)
+        r_squared(observed, predicted, None)  # Checks the shape and the values of y.
+        predicted = predicted.reshape(rows, -1)
+        return plots.plot_residuals(predicted, observed.reshape(rows, -1) - predicted, ax)
+
     def _read_targets(self, X: Tensor, y: Data) -> tuple[NDArray[Any], Shape]:
         """The targets, and the shape of those of one row or step."""
         if self._per_step:
@@ -66,8 +77,7 @@ class SupervisedRegressor(Regressor, Supervised):
         channels = batch.channels("y", self.n_outputs_, lengths)
         targets = Scaling.standard(channels, ignore_constants=False)
         net = self._net_for(batch, "squared", targets, seed, more_to_come=more_to_come)
-        # A constant target is then predicted exactly, as it never moves these weights.
-        net.output_matrix()[:, channels.variance == 0] = 0
+        net.pin_outputs(channels.variance == 0)
         return net
 
     def _scorer(self, batch: Batch) -> Scorer:

@@ -20,6 +20,7 @@ from thetahat.nn.training import Scorer
 
 # Scores predictions, as measure(observed, predicted, weights).
 Measure = Callable[[Data, NDArray[Any], Floats | None], float]
+_Compared = tuple[Data, NDArray[Any], Floats | None]
 
 
 class Supervised(NetEstimator):
@@ -104,16 +105,17 @@ class Supervised(NetEstimator):
 
     def _score(self, given: Given, measure: Measure) -> float:
         _dask.refuse("score", *given)
+        return measure(*self._beside_predictions(given))
+
+    def _beside_predictions(self, given: Given) -> _Compared:
         X, y, sample_weight, lengths = given
         require_same_order(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X, lengths=lengths)
         weights = read_weights(sample_weight, len(predicted))
         if not self._per_step:
-            return measure(y, predicted, weights)
+            return y, predicted, weights
         tensor = self._read_tensor(X, lengths)
-        return _over_steps(
-            measure, tensor.valid_steps(), tensor.step_targets(y), predicted, weights
-        )
+        return _by_valid_step(tensor.valid_steps(), tensor.step_targets(y), predicted, weights)
 
     def _scorer_by(self, batch: Batch, measure: Measure) -> Scorer:
         """Here `measure` gets the targets as the kernels read them, and the net's outputs."""
@@ -124,18 +126,17 @@ class Supervised(NetEstimator):
             return lambda outputs: measure(targets, outputs, weights)
         valid = batch.X.valid_steps()[batch.selection]
         shape = (*valid.shape, -1)
-        return lambda outputs: _over_steps(
-            measure, valid, targets.reshape(shape), outputs.reshape(shape), weights
+        return lambda outputs: measure(
+            *_by_valid_step(valid, targets.reshape(shape), outputs.reshape(shape), weights)
         )
 
 
-def _over_steps(
-    measure: Measure,
+def _by_valid_step(
     valid: NDArray[np.bool_],
     observed: NDArray[Any],
     predicted: NDArray[Any],
     weights: Floats | None,
-) -> float:
-    """Scores the valid steps of all sequences together, each with the weight of its row."""
+) -> _Compared:
+    """The valid steps of all sequences as rows, each with the weight of its row."""
     repeated = None if weights is None else np.repeat(weights, valid.sum(axis=1))
-    return measure(observed[valid], predicted[valid], repeated)
+    return observed[valid], predicted[valid], repeated

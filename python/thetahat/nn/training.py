@@ -1,7 +1,8 @@
 """The loop over epochs: learning rates, validation and stopping. Each epoch runs in C++."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -112,6 +113,8 @@ class History:
     def attributes(self) -> dict[str, Any]:
         """As an estimator shows them."""
         losses, scores = self.validation_losses, self.validation_scores
+        for curve in filter(None, (losses, scores)):
+            _fill(curve, len(self.losses))
         return {
             "loss_curve_": self.losses,
             "loss_": self.losses[-1],
@@ -119,8 +122,24 @@ class History:
             "t_": self.rows_seen,
             "validation_loss_curve_": losses or None,
             "validation_scores_": scores or None,
-            "best_validation_score_": scores[int(np.argmin(losses))] if scores else None,
+            "best_validation_score_": scores[int(np.nanargmin(losses))] if scores else None,
         }
+
+
+def _fill(curve: list[float], epochs: int) -> list[float]:
+    """Add NaN for the epochs that had no validation set."""
+    curve += [math.nan] * (epochs - len(curve))
+    return curve
+
+
+@contextmanager
+def blaming_validation() -> Iterator[None]:
+    """Errors speak of X and y, whichever set of rows they are in."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        error.args = (f"In the validation set: {error}",)
+        raise
 
 
 class Session:
@@ -158,10 +177,12 @@ class Session:
 
     def validate(self, rows: Rows, score: Scorer | None) -> float:
         weights, layers = self._net.weights, len(self._net.specs)
-        loss = rows.mean_loss(weights)
-        self._history.validation_losses.append(loss)
+        history, earlier = self._history, len(self._history.losses) - 1
+        with blaming_validation():
+            loss = rows.mean_loss(weights)
+        _fill(history.validation_losses, earlier).append(loss)
         if score:
-            self._history.validation_scores.append(
+            _fill(history.validation_scores, earlier).append(
                 score(rows.kernel.run(weights, rows.examples, 0, layers, rows.chosen))
             )
         return loss

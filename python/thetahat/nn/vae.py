@@ -27,8 +27,8 @@ class VAE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Autoencoder):
         Of the encoder. The decoder mirrors it.
     activation : str, default="relu"
     likelihood : "auto", "bernoulli" or "gaussian", default="auto"
-        "auto" is Bernoulli for values from 0 to 1, and for pixels from 0 to 255. The Gaussian
-        learns a variance for each column.
+        "auto" is Bernoulli for values from 0 to 1, or pixels from 0 to 255, if most columns that
+        vary cover half of that range. The Gaussian learns a variance for each column.
 
     The other parameters and the attributes are those of `TrainingOptions`, and `likelihood_`.
     Rows may have any shape.
