@@ -15,6 +15,7 @@ import thetahat as th
 from tests.reference import nn as reference
 from tests.support import assert_close
 from thetahat import nn
+from thetahat.inputs.tensors import Tensor
 
 CONVOLUTIONAL = [nn.Conv2D(8, 3), nn.ReLU(), nn.MaxPool2D(), nn.Flatten()]
 
@@ -238,3 +239,17 @@ def test_residuals_are_drawn_for_the_valid_steps():
     predicted = np.concatenate([model.predict([each])[0] for each in X])
     (points,) = model.plot_residuals(X, y, Figure().subplots()).collections
     assert_close(points.get_offsets().data, np.c_[predicted, np.concatenate(y) - predicted], 1e-5)
+
+
+@pytest.mark.parametrize("axes", [(0, 3, 1, 2), (3, 2, 1, 0), (0, 2, 1, 3)])
+def test_images_stored_in_any_order_are_read_in_place(axes):
+    random = np.random.default_rng(0)
+    X, y = 5 + random.normal(size=(40, 6, 5, 3)), random.normal(size=40)
+    stored = np.ascontiguousarray(X.transpose(axes)).transpose(np.argsort(axes))
+    net = nn.NetRegressor(CONVOLUTIONAL, max_iter=2, tol=None, random_state=0)
+    expected = net.fit(X, y).predict(X)
+    assert_close(net.fit(stored, y).predict(stored), expected, 1e-5)
+
+    matrix = Tensor.read(stored, None, None, net).matrix
+    stored[0, 1, 2, 0] = 100
+    assert_array_equal(matrix.read(), stored.reshape(40, -1))

@@ -7,6 +7,7 @@
 #include "data/moments.h"
 #include "data/polynomial_design.h"
 #include "data/scores.h"
+#include "data/selected_columns.h"
 #include "data/sparse_design.h"
 #include "data/value_checks.h"
 
@@ -84,6 +85,12 @@ void bind_design(py::module_& module) {
   module.def("dense_design", design_of, py::keep_alive<0, 1>());
   module.def("sparse_design", from_sparse, py::keep_alive<0, 5>(), py::keep_alive<0, 6>());
   module.def("frame_design", from_columns, py::keep_alive<0, 1>());
+  module.def(
+      "selected_columns",
+      [](py::handle base, IndexList columns) {
+        return selected_columns(design_of(base), std::move(columns));
+      },
+      py::keep_alive<0, 1>());
   module.def(
       "polynomial_design",
       [](py::handle inputs, Vector centre, Vector scale, Index degree) {

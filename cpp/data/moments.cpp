@@ -5,32 +5,10 @@
 #include "core/errors.h"
 #include "data/column_summary.h"
 #include "data/gram.h"
+#include "data/selected_columns.h"
 #include "data/value_checks.h"
 
 namespace thetahat {
-
-namespace {
-
-// Some consecutive columns of a design that outlives it.
-class ColumnRange final : public Design {
- public:
-  ColumnRange(const Design& base, Indices columns)
-      : Design(base.rows(), columns.size()), base_(base), columns_(columns) {}
-
-  void read(Indices rows, Indices cols, MatrixView out) const override {
-    base_.read(rows, columns_.slice(cols[0], cols.size()), out);
-  }
-  bool stored_by_columns() const override { return base_.stored_by_columns(); }
-  Array resolution() const override { return base_.resolution().segment(columns_[0], cols()); }
-
- private:
-  std::shared_ptr<Design> clone() const override { return std::make_shared<ColumnRange>(*this); }
-
-  const Design& base_;
-  Indices columns_;
-};
-
-}  // namespace
 
 Moments::Moments(const Dataset& data, Indices rows, Precision precision)
     : features(data.features()),
@@ -44,7 +22,11 @@ Moments::Moments(const Dataset& data, Indices rows, Precision precision)
   PreciseMatrix sums(1, size());
   if (targets > group) cross = PreciseMatrix(features, size());
   for (Index first = 0; first < targets; first += group) {
-    const ColumnRange some(y, y.all_cols().slice(first, group));
+    IndexList chosen(std::min(group, targets - first));
+    std::iota(chosen.begin(), chosen.end(), first);
+    const DesignPtr selected =
+        targets > group ? selected_columns(y.shared_from_this(), chosen) : nullptr;
+    const Design& some = selected ? *selected : y;
     PreciseMatrix products = gram(x, &some, rows, data.weights(), precision);
     const Index ones = features + some.cols();
     weight = products(ones, ones);

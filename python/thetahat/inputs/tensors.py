@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from thetahat import _native
 from thetahat._types import Data, Integers
 from thetahat.inputs.arrays import Matrix, numeric_array, read_matrix
 from thetahat.inputs.features import Features
@@ -59,7 +60,7 @@ class Tensor(NamedTuple):
         array = numeric_array(X, "X")
         if array.size == 0:
             raise ValueError(f"X must not be empty, but has shape {array.shape}.")
-        matrix = read_matrix(array.reshape(len(array), -1))
+        matrix = _flattened(array)
         lengths = None if lengths is None else _read_lengths(lengths, array.shape)
         return cls(Features(array.shape[1]), matrix, array.shape[1:], lengths, step_names)
 
@@ -86,6 +87,16 @@ class Tensor(NamedTuple):
         if found is not None:
             _require_no_shorter("y", found, self.valid_steps().sum(axis=1))
         return values
+
+
+def _flattened(array: NDArray[Any]) -> Matrix:
+    """Floats whose axes are stored in another order, as with channels first, are not copied."""
+    axes = sorted(range(1, array.ndim), key=lambda axis: -array.strides[axis])
+    if axes == sorted(axes) or array.dtype == np.uint8:
+        return read_matrix(array.reshape(len(array), -1))
+    stored = array.transpose(0, *axes)
+    places = np.arange(stored[0].size).reshape(stored.shape[1:]).transpose(np.argsort(axes))
+    return _native.selected_columns(read_matrix(stored.reshape(len(array), -1)), places.ravel())
 
 
 def _is_list_of_arrays(values: Data, dimensions: int) -> bool:
