@@ -219,6 +219,28 @@ def test_labels_of_any_type_are_given_back(kind, model):
 
 
 @pytest.mark.parametrize(
+    "model",
+    [th.LogisticRegression(), th.MLPClassifier(4, max_iter=2, tol=None, random_state=0)],
+    ids=repr,
+)
+def test_score_takes_the_labels_that_fit_takes(model):
+    X, codes = classification(100, 3, classes=3)
+    expected = model.fit(X, codes).score(X, codes)
+    for y in (codes.astype(object), pd.cut(codes, 3)):
+        assert model.fit(X, y).score(X, y) == expected
+    with pytest.raises(ValueError, match="labels such as '0', but the model"):
+        model.fit(X, codes).score(X, codes.astype(str))
+    with pytest.raises(ValueError, match="NaN in row 0"):
+        model.score(X, np.r_[np.nan, codes[1:]])
+
+
+def test_a_stream_takes_its_classes_as_a_set():
+    X, codes = classification(100, 3, classes=3)
+    model = th.SGDClassifier().partial_fit(X, codes, classes={0, 1, 2})
+    assert model.partial_fit(X, codes, classes={2, 1, 0}).classes_.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
     ("y", "message"),
     [
         (["a", "b", None, "a"], "None in row 2"),

@@ -1,6 +1,6 @@
 """What all estimators share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from thetahat import _checks, _dask, _native, plots
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features, Matrix, read_targets, read_weights, require_same_order
+from thetahat.inputs.labels import matches
 
 _Result = TypeVar("_Result")
 
@@ -81,11 +82,7 @@ class Regressor(RegressorMixin):
         """Draw y less the prediction, against the prediction."""
         _dask.refuse("plot_residuals", X, y)
         require_same_order(X, y=y)
-        predicted = np.asarray(self.predict(X))
-        observed = read_targets(y, len(predicted))
-        r_squared(observed, predicted, None)  # Checks the shape and the values of y.
-        predicted = predicted.reshape(len(predicted), -1)
-        return plots.plot_residuals(predicted, observed.reshape(predicted.shape) - predicted, ax)
+        return plot_residuals(y, np.asarray(self.predict(X)), ax)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -105,7 +102,8 @@ class Classifier(ClassifierMixin, Estimator):
     def _stream_classes(self, classes: Data) -> Data:
         """All the classes of a stream, given the `classes` argument of `partial_fit`."""
         _dask.refuse("classes", classes)
-        if self.class_weight == "balanced":
+        classes = list(classes) if isinstance(classes, Set) else classes
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
             raise ValueError(
                 "class_weight 'balanced' is not supported for partial_fit, as one batch can't tell "
                 "the balance. Pass a dict of weights."
@@ -154,7 +152,8 @@ class Classifier(ClassifierMixin, Estimator):
         """The share of rows that are predicted correctly, in all their labels."""
         _dask.refuse("score", X, y, sample_weight)
         require_same_order(X, y=y, sample_weight=sample_weight)
-        return float(super().score(X, y, sample_weight))
+        predicted = self.predict(X)
+        return accuracy(y, predicted, read_weights(sample_weight, len(predicted)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -164,6 +163,17 @@ class Classifier(ClassifierMixin, Estimator):
 
 def independent_probabilities(logits: Floats, *, logarithms: bool) -> Floats:
     return _native.class_probabilities(logits.ravel(), logarithms)[:, 1].reshape(logits.shape)
+
+
+def accuracy(y: Data, predicted: NDArray[Any], weights: Floats | None) -> float:
+    return float(np.average(matches(y, predicted), weights=weights))
+
+
+def plot_residuals(y: Data, predicted: Floats, ax: plots.Axes) -> plots.Axes:
+    observed = read_targets(y, len(predicted))
+    r_squared(observed, predicted, None)  # Checks the shape and the values of y.
+    predicted = predicted.reshape(len(predicted), -1)
+    return plots.plot_residuals(predicted, observed.reshape(predicted.shape) - predicted, ax)
 
 
 def r_squared(observed: NDArray[Any], predicted: Floats, weights: Floats | None) -> float:

@@ -29,11 +29,7 @@ class Labels(NamedTuple):
         values = _label_array(y)
         require_rows("y", len(values), rows)
         if values.ndim == 2:
-            if not ((values == 0) | (values == 1)).all():
-                raise ValueError(
-                    "A y with several columns must hold only 0 and 1, one column a label."
-                )
-            return cls(np.arange(values.shape[1]), values.astype(np.uint8))
+            return cls(np.arange(values.shape[1]), _indicators(values))
         found, codes = _encode(values)
         if classes is not None:
             known = _encode(_label_array(classes))[0]
@@ -89,6 +85,29 @@ class Labels(NamedTuple):
         if not by_row.any():
             raise ValueError("class_weight and sample_weight leave no row with a positive weight.")
         return by_row  # type: ignore[no-any-return]
+
+
+def matches(y: Data, predicted: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which rows have all their labels as predicted."""
+    values = _label_array(y)
+    require_rows("y", len(values), len(predicted))
+    if values.shape != predicted.shape:
+        raise ValueError(f"y has shape {values.shape}, but the predictions {predicted.shape}.")
+    if values.ndim == 2:
+        return (_indicators(values) == predicted).all(axis=1)  # type: ignore[no-any-return]
+    classes, codes = _encode(values)
+    if isinstance(classes[0], str) != isinstance(predicted[0], str):
+        raise ValueError(
+            f"y has labels such as {classes.item(0)!r}, but the model {predicted.item(0)!r}. "
+            "Give y in the type that it had in fitting."
+        )
+    return classes[codes] == predicted  # type: ignore[no-any-return]
+
+
+def _indicators(values: NDArray[Any]) -> NDArray[np.uint8]:
+    if not ((values == 0) | (values == 1)).all():
+        raise ValueError("A y with several columns must hold only 0 and 1, one column a label.")
+    return values.astype(np.uint8)
 
 
 def is_missing(label: Any) -> bool:

@@ -6,10 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score
 
 from thetahat import _dask
-from thetahat._base import Classifier
+from thetahat._base import Classifier, accuracy
 from thetahat._types import Data, Floats
 from thetahat.inputs import Labels
 from thetahat.inputs.tensors import Tensor
@@ -58,7 +57,7 @@ class SupervisedClassifier(Classifier, Supervised):
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, lengths: Data = None) -> float:
         """The share of rows, or of their steps, that are predicted correctly."""
-        return self._score(Given(X, y, sample_weight, lengths), _accuracy)
+        return self._score(Given(X, y, sample_weight, lengths), accuracy)
 
     def _read_labels(self, X: Tensor, y: Data, classes: Data) -> Labels:
         """One for each row, or for each valid step."""
@@ -105,10 +104,6 @@ def _by_step(function: Callable[..., NDArray[Any]], logits: Floats, **options: A
         return function(logits, **options)
     result = function(logits.reshape(-1, logits.shape[-1]), **options)
     return result.reshape(*logits.shape[:2], *result.shape[1:])
-
-
-def _accuracy(y: Data, predicted: NDArray[Any], weights: Floats | None) -> float:
-    return float(accuracy_score(y, predicted, sample_weight=weights))
 
 
 def _accuracy_of_logits(codes: NDArray[Any], logits: Floats, weights: Floats | None) -> float:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from thetahat import _dask, plots
-from thetahat._base import Regressor, r_squared
+from thetahat._base import Regressor, plot_residuals, r_squared
 from thetahat._types import Data, Floats
 from thetahat.inputs import read_targets
 from thetahat.inputs.arrays import numeric_array
@@ -47,10 +47,7 @@ class SupervisedRegressor(Regressor, Supervised):
         """Draw y less the prediction, against the prediction, for each row or valid step."""
         _dask.refuse("plot_residuals", X, y, lengths)
         y, predicted, _ = self._beside_predictions(Given(X, y, lengths=lengths))
-        observed, rows = read_targets(y, len(predicted)), len(predicted)
-        r_squared(observed, predicted, None)  # Checks the shape and the values of y.
-        predicted = predicted.reshape(rows, -1)
-        return plots.plot_residuals(predicted, observed.reshape(rows, -1) - predicted, ax)
+        return plot_residuals(y, predicted, ax)
 
     def _read_targets(self, X: Tensor, y: Data) -> tuple[NDArray[Any], Shape]:
         """The targets, and the shape of those of one row or step."""
