@@ -37,11 +37,7 @@ void multiply_tile(const Panel<T>& panel, Index first) {
   THETAHAT_UNROLL
   for (int i = 0; i < Rows; ++i) {
     THETAHAT_UNROLL
-    for (int j = 0; j < Packs; ++j) {
-      sums[i][j] = T(0);
-      if constexpr (std::is_same_v<T, double> || Packs == kPanelPacks)
-        prefetch(out + i * c_row + j * lanes);
-    }
+    for (int j = 0; j < Packs; ++j) sums[i][j] = T(0);
   }
   for (Index segment = 0; segment < panel.segments.count; ++segment) {
     const T* left = panel.a.data + first * a_row + segment * panel.segments.a_step;
@@ -90,8 +86,12 @@ void multiply_panel(const Panel<T>& panel) {
     if (panel.c.cols <= (Packs - 1) * kLanes<T>) return multiply_panel<T, Packs - 1>(panel);
   }
   constexpr int kTallest = tile_rows(Packs);
+  // The second of each pair fetches ahead, which the shortest tiles have no time for.
   static constexpr auto kTiles = []<int... Less>(std::integer_sequence<int, Less...>) {
-    return std::array{&multiply_tile<T, Less + 1, Packs, false>...};
+    return std::array{
+        std::array{&multiply_tile<T, Less + 1, Packs, false>,
+                   &multiply_tile<T, Less + 1, Packs,
+                                  (Less >= (Packs == kPanelPacks ? 1 : kTallest - 1))>}...};
   }(std::make_integer_sequence<int, kTallest>());
 
   // Tiles of nearly equal height keep the multipliers busier than full ones and a short one.
@@ -100,11 +100,7 @@ void multiply_panel(const Panel<T>& panel) {
   for (Index tile = 0, first = 0; tile < tiles; ++tile) {
     const Index height =
         missing <= tiles ? kTallest - (tile >= tiles - missing) : (rows - first) / (tiles - tile);
-    if (height == kTallest && panel.ahead && !panel.ahead->finished() && panel.a.cols > 0) {
-      multiply_tile<T, kTallest, Packs, true>(panel, first);
-    } else {
-      kTiles[height - 1](panel, first);
-    }
+    kTiles[height - 1][panel.ahead && !panel.ahead->finished() && panel.a.cols > 0](panel, first);
     first += height;
   }
 }

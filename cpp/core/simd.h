@@ -85,15 +85,21 @@ class FlushSubnormals {
 #endif
 };
 
-inline void prefetch(const void* address) {
-  Eigen::internal::prefetch(static_cast<const float*>(address));
+// The address need not be valid. GCC drops a function that only prefetches, Eigen's included,
+// unless it is inlined first or has some effect.
+template <int Nearness>
+EIGEN_ALWAYS_INLINE void prefetch_to([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address, 0, Nearness);
+  asm volatile("");
+#endif
 }
 
-// Into the second-level cache only. The address need not be valid.
-inline void prefetch_far([[maybe_unused]] std::uintptr_t address) {
-#if defined(__GNUC__)
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
-#endif
+EIGEN_ALWAYS_INLINE void prefetch(const void* address) { prefetch_to<3>(address); }
+
+// Into the second-level cache only.
+EIGEN_ALWAYS_INLINE void prefetch_far(std::uintptr_t address) {
+  prefetch_to<2>(reinterpret_cast<const void*>(address));
 }
 
 }  // namespace thetahat

@@ -28,6 +28,8 @@ class DenseDesign final : public Design {
         read_line(&values(0, cols[l]), values.row_stride, at, shift[cols[l]], line);
       });
     } else {
+      for (Index l = 0; !rows.consecutive() && l < std::min(kRowsAhead, rows.size()); ++l)
+        fetch(&values(rows[l], cols[0]), cols.size());
       read_lines(cols, out, [=](Index l, Indices at, double* line) {
         if (!rows.consecutive() && l + kRowsAhead < rows.size())
           fetch(&values(rows[l + kRowsAhead], at[0]), at.size());
@@ -105,7 +107,7 @@ class DenseDesign final : public Design {
   // The processor can't foresee where the next row of a selection starts.
   static constexpr Index kRowsAhead = 8;
   static void fetch(const T* start, Index count) {
-    const Index bytes = std::min<Index>(count * sizeof(T), 512);
+    const Index bytes = std::min<Index>(count * sizeof(T), 4096);
     for (Index k = 0; k < bytes; k += 64) prefetch(reinterpret_cast<const char*>(start) + k);
   }
 

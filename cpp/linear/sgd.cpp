@@ -64,8 +64,10 @@ class Epoch {
     margins_.resize(block.size()), weights_.resize(block.size());
     for (Index position = 0; position < block.size(); ++position) {
       const Index i = order[position];
-      if (sparse_ && position + 2 < block.size())
-        fetch_sparse(block[order[position + 1]], block[order[position + 2]]);
+      if (sparse_ && position + 6 < block.size()) {
+        prefetch(&sparse_->starts[block[order[position + 6]]]);
+        fetch_sparse(block[order[position + 1]], block[order[position + 3]]);
+      }
       weights_[i] = data_.weight(block[i]);
       set_rate();
       sparse_ ? sparse_step(block[i], i) : dense_step(i);
@@ -170,9 +172,8 @@ class Epoch {
     }
   }
 
-  void fetch_sparse(Index next, Index after_next) const {
-    for (Index k = sparse_->starts[after_next], last = sparse_->starts[after_next + 1]; k < last;
-         k += 8) {
+  void fetch_sparse(Index next, Index later) const {
+    for (Index k = sparse_->starts[later], last = sparse_->starts[later + 1]; k < last; k += 8) {
       prefetch(sparse_->values + k), prefetch(sparse_->positions + k);
     }
     for (Index k = sparse_->starts[next], last = sparse_->starts[next + 1]; k < last; ++k)
