@@ -4,7 +4,7 @@
 #include "core/parallel.h"
 #include "core/product.h"
 #include "core/simd.h"
-#include "data/sparse_kernels.h"
+#include "data/sparse_products.h"
 
 namespace thetahat {
 namespace {
@@ -30,38 +30,36 @@ ConstView with_contiguous_rows(ConstView matrix, Matrix& storage) {
   return storage;
 }
 
-// out[line] = lines[line] · right, for a run of lines.
-template <bool Squared = false>
-void gather_lines(const SparseLines& lines, Indices chosen, ConstView right, MatrixView out) {
-  const auto gather = [&](ConstView dense) {
-    for (Index l = 0; l < chosen.size(); ++l)
-      gather_line<Squared>(lines, chosen[l], dense, &out(l, 0));
-  };
-  // Spelling out the shape of a vector lets the compiler drop the strides.
-  right.cols == 1 && right.row_stride == 1 ? gather({right.data, right.rows, 1, 1}) : gather(right);
-}
-
-template <bool Squared = false>
-void gather_all_lines(const SparseLines& lines, ConstView right, MatrixView out,
-                      double operations) {
+void gather_all_lines(const SparseLines& lines, ConstView right, MatrixView out, double operations,
+                      Entries entries = Entries::plain) {
   constexpr Index kLines = 256;
-  parallel_slices(out.rows, operations, [&](Indices slice) {
+  const Index parts = parts_for(operations);
+  parallel_for(parts, [&](Index part) {
+    const Indices slice = balanced_part(lines, {0, out.rows}, part, parts);
     Matrix staged(std::min(kLines, slice.size()), out.cols);
     for (Index l = 0; l < slice.size(); l += kLines) {
       if (l % (16 * kLines) == kLines) check_interrupt();
       const Indices chosen = slice.slice(l, kLines);
-      gather_lines<Squared>(lines, chosen, right, staged);
+      gather_lines(lines, chosen, right, staged, entries);
       copy(out.row_range(chosen[0], chosen.size()), staged.topRows(chosen.size()));
     }
   });
 }
 
-// sum += linesᵀ factors.
-void scatter_lines(const SparseLines& lines, Indices chosen, ConstView factors, MatrixView sum) {
-  const auto scatter = [&](MatrixView dense) {
-    for (Index l = 0; l < chosen.size(); ++l) scatter_line(lines, chosen[l], &factors(l, 0), dense);
-  };
-  sum.cols == 1 ? scatter({sum.data, sum.rows, 1, 1}) : scatter(sum);
+// Row k of `sums` gains column k of `left` times the lines, and so for `squares` and their squares.
+void scatter_by_outputs(const SparseLines& lines, Indices chosen, ConstView left, MatrixView sums,
+                        MatrixView squares) {
+  constexpr Index kLines = 96;
+  for (Index l = 0; l < chosen.size(); l += kLines) {
+    if (l % (64 * kLines) == kLines) check_interrupt();
+    const Indices block = chosen.slice(l, kLines);
+    for (Index k = 0; k < left.cols; ++k) {
+      const ConstView factors = left.block(block[0], k, block.size(), 1);
+      scatter_lines(lines, block, factors, {&sums(k, 0), sums.cols, 1});
+      if (k < squares.rows)
+        scatter_lines(lines, block, factors, {&squares(k, 0), sums.cols, 1}, Entries::squared);
+    }
+  }
 }
 
 // Scans one part. If `reduced` is given, adds Xᵀ values to it after each visit.
@@ -165,8 +163,9 @@ Matrix scan_all(const Design& x, Indices rows, ConstView coefficients, BlockVisi
   std::vector<Matrix> reduced(parts);
   parallel_for(parts, [&](Index part) {
     if (reduce) reduced[part] = zeros(extended.rows, extended.cols);
-    scan_part(x, sparse, part_of(rows, part, parts), extended, part, visit,
-              reduce ? &reduced[part] : nullptr);
+    const Indices own =
+        sparse ? balanced_part(*sparse, rows, part, parts) : part_of(rows, part, parts);
+    scan_part(x, sparse, own, extended, part, visit, reduce ? &reduced[part] : nullptr);
   });
   Matrix total = sum_of(reduced);
   if (reduce) total.conservativeResize(x.cols(), Eigen::NoChange);
@@ -189,10 +188,8 @@ void times(const Design& x, ConstView coefficients, MatrixView out) {
     return gather_all_lines(*x.sparse_rows(), right, out, operations);
   }
   if (x.sparse()) {
-    const SparseLines& columns = *x.sparse_columns();
     for (Index i = 0; i < out.rows; ++i) out.row(i).setZero();
-    for (Index j = 0; j < x.cols(); ++j) scatter_line(columns, j, &right(j, 0), out);
-    return;
+    return scatter_lines(*x.sparse_columns(), x.all_cols(), right, out);
   }
   parallel_slices(x.rows(), operations, [&](Indices rows) {
     if (out.cols == 1 && out.row_stride == 1 && x.multiplies_in_place(rows, x.all_cols())) {
@@ -216,8 +213,8 @@ Matrix combine_rows(const Design& x, ConstView left, Matrix* squares) {
     gather_all_lines(*x.sparse_columns(), left, result.transpose(), operations);
     if (!squares) return result;
     *squares = allocate(squared, x.cols());
-    gather_all_lines<true>(*x.sparse_columns(), left.col_range(0, squared), squares->transpose(),
-                           operations);
+    gather_all_lines(*x.sparse_columns(), left.col_range(0, squared), squares->transpose(),
+                     operations, Entries::squared);
     return result;
   }
 
@@ -233,13 +230,8 @@ Matrix combine_rows(const Design& x, ConstView left, Matrix* squares) {
     const MatrixView sum = sums[by_columns ? 0 : part],
                      square_sum = square_sums[by_columns ? 0 : part];
     if (const SparseLines* lines = x.sparse_rows()) {
-      for (Index i = rows[0]; i < rows[0] + rows.size(); ++i) {
-        for (Index k = 0; k < left.cols; ++k) {
-          scatter_line(*lines, i, &left(i, k), {&sum(k, 0), x.cols(), 1});
-          if (k < squared)
-            scatter_line<true>(*lines, i, &left(i, k), {&square_sum(k, 0), x.cols(), 1});
-        }
-      }
+      scatter_by_outputs(*lines, balanced_part(*lines, x.all_rows(), part, parts), left, sum,
+                         square_sum);
     } else if (left.cols == 1 && !squares && x.multiplies_in_place(rows, cols)) {
       add_product_in_place(x, rows, cols, true, left.data, sum.data);
     } else {

@@ -39,6 +39,14 @@ EIGEN_ALWAYS_INLINE void gather_line(const SparseLines& lines, Index line, Const
   }
 }
 
+// The entries of the lines to come. A scan's scatter finds its own in the cache, and has time for
+// it.
+EIGEN_ALWAYS_INLINE void fetch_ahead(const double* value, const std::int32_t* position) {
+  constexpr std::uintptr_t kEntries = 4096;
+  prefetch_far(reinterpret_cast<std::uintptr_t>(value) + kEntries * sizeof(*value));
+  prefetch_far(reinterpret_cast<std::uintptr_t>(position) + kEntries * sizeof(*position));
+}
+
 // dense += lineᵀ factors.
 template <bool Squared = false>
 EIGEN_ALWAYS_INLINE void scatter_line(const SparseLines& lines, Index line, const double* factors,
@@ -61,7 +69,10 @@ EIGEN_ALWAYS_INLINE void scatter_line(const SparseLines& lines, Index line, cons
       row(k)[c] = multiply_add(factor, entry<Squared>(values, k), row(k)[c]);
     };
     Index k = first;
-    for (; k + 3 < last; k += 4) add(k), add(k + 1), add(k + 2), add(k + 3);
+    for (; k + 3 < last; k += 4) {
+      fetch_ahead(values + k, lines.positions + k);
+      add(k), add(k + 1), add(k + 2), add(k + 3);
+    }
     for (; k < last; ++k) add(k);
   }
 }

@@ -26,8 +26,9 @@ class Solver {
   const Vector& means() const { return means_; }
 
   // Improves `coef` towards the solution for `right_side`, and returns the error that is left.
-  double solve(double alpha, const Vector& right_side, Vector& coef, Index& iterations,
-               bool preconditioned = true) const {
+  double solve(
+      double alpha, const Vector& right_side, Vector& coef, Index& iterations,
+      bool preconditioned = true, FunctionRef<bool()> enough = [] { return false; }) const {
     const Array diagonal = (squares_ > 0).select(squares_ + alpha * penalty_, 1);
     const Array inverse = in_use_ / diagonal;
     const double eigenvalue =
@@ -37,7 +38,7 @@ class Solver {
       const double left = (inverse * residual.array().square()).sum();
       const double size = (diagonal * coef.array().square()).sum();
       error = left == 0 ? 0 : std::sqrt(left / size) / eigenvalue;
-      return error <= tolerance_;
+      return error <= tolerance_ || enough();
     };
     const Array& scaling = preconditioned ? inverse : in_use_;
     const auto state = conjugate_gradient(
@@ -55,8 +56,12 @@ class Solver {
     for (double& value : planted) value = random.uniform() + 1;
     planted = (squares_ > 0).select(planted.array() / squares_.sqrt(), 0);
     Index iterations = 0;
-    solve(0, apply(0, planted), found, iterations);
-    return ((found - planted).array() * squares_.sqrt()).abs().maxCoeff() < 1e-3;
+    const Array lengths = squares_.sqrt();
+    const auto recovered = [&] {
+      return ((found - planted).array() * lengths).abs().maxCoeff() < 1e-3;
+    };
+    solve(0, apply(0, planted), found, iterations, true, recovered);
+    return recovered();
   }
 
   bool uses_all_columns() const { return (squares_ > 0).all(); }
