@@ -10,6 +10,10 @@ namespace {
 
 // Up to this many variables join the Newton step directly. More are first sifted by a sweep.
 constexpr Index kFewEntrants = 24;
+// Sifting goes on until a sweep changes the support this little.
+constexpr Index kFewChanges = 2, kMostSweeps = 30;
+// Up to this many variables leave a Newton step one by one. In later rounds all do, as that ends.
+constexpr Index kFewLeaving = 8, kCuttingRounds = 4;
 // What solving a support iteratively is expected to cost, in sweeps, before experience says more.
 constexpr double kExpectedSweeps = 20;
 constexpr double kAlwaysAffordable = 3e5;  // Nanoseconds.
@@ -55,7 +59,9 @@ class Descent {
   }
 
   // One pass of coordinate descent over the support and the entrants, the keenest of those first.
-  void sweep() {
+  // Returns how many variables joined or left the support.
+  Index sweep() {
+    Index changes = 0;
     const auto keenness = [&](Index j) { return std::abs(pulls_[j]) / roots_[j]; };
     std::stable_sort(entrants.begin(), entrants.end(),
                      [&](Index a, Index b) { return keenness(a) > keenness(b); });
@@ -66,14 +72,16 @@ class Descent {
         const double step = penalty_.shrink(j, slope) / diagonal_[j] - theta_[j];
         if (theta_[j] == 0 && std::abs(step) * diagonal_[j] <= noise_ * roots_[j]) continue;
         quadratic_.move(j, step);
+        changes += (theta_[j] == 0) != (theta_[j] + step == 0);
         theta_[j] += step;
       }
     }
+    return changes;
   }
 
   // Goes to the optimum of the members' orthant, dropping each variable that reaches zero on the
-  // way.
-  void factored_step(SupportFactor& factor) {
+  // way. If those are many, it cuts them off all at once instead, and returns false.
+  bool factored_step(SupportFactor& factor, bool may_cut) {
     const IndexList moved = factor.members();
     const Vector start = theta_(moved);
     while (true) {
@@ -81,6 +89,11 @@ class Descent {
       const IndexList& members = factor.members();
       Vector direction = pulls_(members);
       factor.solve(direction);
+      if (std::exchange(may_cut, false) &&
+          ((start + direction).array() * signs_(moved) < 0).count() > kFewLeaving) {
+        cut_step(moved, direction);
+        return false;
+      }
       const double length = distance_to_zero(members, direction);
       IndexList stopped;
       for (Index k = direction.size() - 1; k >= 0; --k) {
@@ -94,40 +107,48 @@ class Descent {
       if (length == 1) break;
     }
     quadratic_.move_all(moved, theta_(moved) - start);
+    return true;
   }
 
   // An inexact step, cut back to the orthant. Returns the products with the Hessian that it took.
   Index iterative_step(double reduction) {
-    const Array l2 = penalty_.l2(support), inverse = 1 / diagonal_(support);
-    const Vector pulls = pulls_(support), start = theta_(support);
-    const Array signs = signs_(support);
-    const auto apply = [&](const Vector& v) -> Vector {
-      return quadratic_.times(support, v).array() + l2 * v.array();
-    };
+    const Array inverse = 1 / diagonal_(support);
+    const Vector pulls = pulls_(support);
     const double target = square(reduction) * (inverse * pulls.array().square()).sum();
-    Vector direction = Vector::Zero(start.size());
-    Index products =
-        conjugate_gradient(
-            direction, pulls, apply, [&](const Vector& r) -> Vector { return inverse * r.array(); },
-            [&](const ConjugateGradientState& state, const Vector&) {
-              return state.residual <= target;
-            },
-            100)
-            .iterations;
-
-    const double safe = distance_to_zero(support, direction);
-    for (double length = 1;;
-         length = length > 1e-2 ? std::max(length / 3, safe) : safe, ++products) {
-      const Array reached = start + length * direction;
-      const Vector step = (reached * signs < 0).select(0, reached) - start.array();
-      if (length > safe && step.dot(apply(step)) / 2 >= step.dot(pulls)) continue;
-      theta_(support) = start + step;
-      quadratic_.move_all(support, step);
-      return products;
-    }
+    Vector direction = Vector::Zero(pulls.size());
+    const ConjugateGradientState reached = conjugate_gradient(
+        direction, pulls, [&](const Vector& v) { return hessian_times(support, v); },
+        [&](const Vector& r) -> Vector { return inverse * r.array(); },
+        [&](const ConjugateGradientState& state, const Vector&) {
+          return state.residual <= target;
+        },
+        100);
+    return reached.iterations + cut_step(support, direction);
   }
 
  private:
+  Vector hessian_times(const IndexList& variables, const Vector& v) {
+    return quadratic_.times(variables, v).array() + penalty_.l2(variables) * v.array();
+  }
+
+  // Moves as far along `direction` as still gains, with the variables that cross zero held there.
+  // Returns the lengths that it tried in vain.
+  Index cut_step(const IndexList& variables, const Vector& direction) {
+    const Vector pulls = pulls_(variables), start = theta_(variables);
+    const Array signs = signs_(variables);
+    const double safe = distance_to_zero(variables, direction);
+    Index trials = 0;
+    for (double length = 1;; length = length > 1e-2 ? std::max(length / 3, safe) : safe, ++trials) {
+      const Array reached = start + length * direction;
+      const Vector step = (reached * signs < 0).select(0, reached) - start.array();
+      if (length > safe && step.dot(hessian_times(variables, step)) / 2 >= step.dot(pulls))
+        continue;
+      theta_(variables) = start + step;
+      quadratic_.move_all(variables, step);
+      return trials;
+    }
+  }
+
   // How far along `direction`, up to 1, all signs hold.
   double distance_to_zero(const IndexList& variables, const Vector& direction) const {
     double length = 1;
@@ -179,16 +200,20 @@ Index ActiveSetSolver::minimize(Quadratic& quadratic, const Penalty& penalty, Ve
     if (factored) {
       support.insert(support.end(), entrants.begin(), entrants.end());
     } else {
-      descent.sweep();
-      descent.survey(false);
-      rent_ += 2 * sweep_cost();
-      factored = factor_pays();
+      // A sweep costs about as much as dropping one variable from the factor.
+      for (Index sweeps = 0; sweeps < kMostSweeps; ++sweeps) {
+        const Index changes = descent.sweep();
+        descent.survey(false);
+        rent_ += 2 * sweep_cost();
+        factored = factor_pays();
+        if (!factored || changes <= kFewChanges) break;
+      }
     }
     if (factored) {
       factor_.update(quadratic, penalty, support);
       // If rounding has spoilt the factor, the next round falls back on a sweep.
       factored = factor_.members().size() == support.size() || round % 2 == 0;
-      descent.factored_step(factor_);
+      factored &= descent.factored_step(factor_, round < kCuttingRounds);
       rent_ = 0;
     } else {
       rent_ += double(descent.iterative_step(reduction)) * sweep_cost();

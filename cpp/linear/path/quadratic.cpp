@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/simd.h"
+#include "data/sparse_kernels.h"
 
 namespace thetahat {
 
@@ -27,7 +28,9 @@ Vector Quadratic::times(const IndexList& variables, const Vector& vector) {
   state_.swap(scratch_);
   move_all(variables, vector);
   Vector image(vector.size());
-  for (Index k = 0; k < image.size(); ++k) image[k] = -slope(variables[k]);
+  parallel_slices(image.size(), entry_cost() * double(image.size()) * 4, [&](Indices own) {
+    for (Index k = 0; k < own.size(); ++k) image[own[k]] = -slope(variables[own[k]]);
+  });
   state_.swap(scratch_);
   return image;
 }
@@ -139,6 +142,19 @@ void Columns::add(Index j, double factor, const double* weights, double* target)
   for (; k < end; ++k) add_entry(k);
 }
 
+void Columns::add(const IndexList& chosen, const Vector& factors, Indices some,
+                  double* target) const {
+  for (Index k = some[0]; k < some[0] + some.size(); ++k) {
+    if (k % 1024 == 1023) check_interrupt();
+    if (factors[k] == 0) continue;
+    if (const Index j = chosen[k]; j < dense_.rows()) {
+      Eigen::Map<Array>(target, rows()) += factors[k] * ConstView(dense_).row(j);
+    } else {
+      scatter_line(*sparse_, j - 1, &factors[k], {target, rows(), 1, 1});
+    }
+  }
+}
+
 // The state holds each output's residuals and then, with shares, their mean change of X θ.
 ColumnQuadratic::ColumnQuadratic(const Columns& columns, const Matrix& residuals, Matrix weights,
                                  Matrix shares)
@@ -168,6 +184,21 @@ void ColumnQuadratic::move(Index j, double step) {
   const Index column = j / outputs_, k = j % outputs_;
   columns_.add(column, -step, &weights_(k, 0), &state_[k * rows_]);
   columns_.add(column, step, &shares_(k, 0), &state_[outputs_ * rows_]);
+}
+
+// Many columns are summed first, on all threads, and weighted once.
+void ColumnQuadratic::move_all(const IndexList& variables, const Vector& steps) {
+  const double cost = columns_.mean_cost() * double(steps.size());
+  if (outputs_ > 1 || cost < 2 * double(rows_)) return Quadratic::move_all(variables, steps);
+  const Index parts = parts_for(4 * cost);
+  sums_.resize(parts, round_up(rows_, 8) + 8);
+  parallel_for(parts, [&](Index part) {
+    sums_.row(part).setZero();
+    columns_.add(variables, steps, part_of({0, steps.size()}, part, parts), &sums_(part, 0));
+  });
+  const ConstView sums = sums_.leftCols(rows_);
+  for (Index part = 0; part < parts; ++part)
+    state_.array() -= ConstView(weights_).row(0) * sums.row(part);
 }
 
 }  // namespace thetahat

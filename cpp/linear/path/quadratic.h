@@ -67,6 +67,8 @@ class Columns {
   double squares(Index j, const double* weights) const;
   // target += factor * weights ∘ column.
   void add(Index j, double factor, const double* weights, double* target) const;
+  // target += Σ factors[k] column chosen[k], for the k in `some`.
+  void add(const IndexList& chosen, const Vector& factors, Indices some, double* target) const;
 
  private:
   template <class Term>
@@ -89,6 +91,7 @@ class ColumnQuadratic final : public Quadratic {
 
   double slope(Index j) const override;
   void move(Index j, double step) override;
+  void move_all(const IndexList& variables, const Vector& steps) override;
   double coordinate_cost() const override {
     return columns_.mean_cost() * (shares_.size() ? 4 : 2);
   }
@@ -96,7 +99,7 @@ class ColumnQuadratic final : public Quadratic {
  private:
   const Columns& columns_;
   Index outputs_, rows_;
-  Matrix weights_, shares_;
+  Matrix weights_, shares_, sums_;
 };
 
 }  // namespace thetahat

@@ -136,8 +136,7 @@ class RowsLoss final : public SquaredLoss {
     if (!working_set.design()->sparse() && working_set.size() <= 4 * targets_.size() + 1000) {
       update_gram(working_set, changed);
       const Index size = 1 + working_set.size();
-      start(std::make_unique<GramQuadratic>(gram_.topLeftCorner(size, size),
-                                            gram_slopes_.head(size)));
+      start(std::make_unique<GramQuadratic>(gram_.topLeftCorner(size, size), gram_slopes_));
     } else {
       gram_ = Matrix();
       columns_ = std::make_unique<Columns>(working_set.design(),
@@ -160,25 +159,36 @@ class RowsLoss final : public SquaredLoss {
  private:
   // The columns are centred, so the intercept's row and column stay zero.
   void update_gram(const WorkingSet& working_set, const IndexList& changed) {
-    const Index size = 1 + working_set.size(), old = gram_.rows();
-    if (size > old) {
+    const Index size = 1 + working_set.size(), old = std::max<Index>(gram_slopes_.size(), 1);
+    if (size > gram_.rows()) {
       const Index capacity = round_up(size + size / 2, 16) + 8;
-      Matrix grown = zeros(capacity, capacity);
-      grown.topLeftCorner(old, old) = gram_;
+      Matrix grown = allocate(capacity, capacity);
+      if (gram_.size()) grown.topLeftCorner(old, old) = gram_.topLeftCorner(old, old);
+      grown.row(0).setZero();
       gram_ = std::move(grown);
-      gram_slopes_.conservativeResizeLike(Vector::Zero(capacity));
     }
     const Matrix weighted = weights_.matrix().asDiagonal() * working_set.changed_columns();
-    const Matrix rows = product(weighted.transpose(), working_set.columns());
-    gram_slopes_(changed) = product(weighted.transpose(), targets_).col(0);
+    const ConstView left = weighted.transpose(), columns = working_set.columns();
+    gram_slopes_.conservativeResizeLike(Vector::Zero(size));
+    gram_slopes_(changed) = product(left, targets_).col(0);
+
+    // The changed slots are some old ones, and then those that were added.
+    const Index added = size - old, reused = left.rows - added;
+    const MatrixView all = gram_, corner = all.block(old, old, added, added);
+    const Matrix rows = product(left, columns.col_range(0, old - 1));
+    for (Index k = 0; k < rows.rows(); ++k) {
+      gram_(changed[k], 0) = 0;
+      gram_.row(changed[k]).segment(1, old - 1) = rows.row(k);
+    }
     for (Index first = 0; first < rows.rows(); first += 16) {
       const Index last = std::min(first + 16, rows.rows());
-      for (Index j = 1; j < size; ++j) {
+      for (Index j = 1; j < old; ++j) {
         for (Index k = first; k < last; ++k) gram_(j, changed[k]) = rows(k, j - 1);
       }
     }
-    for (Index k = 0; k < rows.rows(); ++k)
-      gram_.row(changed[k]).segment(1, size - 1) = rows.row(k);
+    parallel_multiply(corner, left.row_range(reused, added), columns.col_range(old - 1, added),
+                      Update::assign, Triangle::upper);
+    symmetrize(corner);
   }
 
   Array weights_, targets_, validation_;
