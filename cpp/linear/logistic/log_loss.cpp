@@ -3,7 +3,6 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/product.h"
-#include "core/random.h"
 #include "core/simd.h"
 #include "data/dense_design.h"
 #include "data/gram.h"
@@ -29,18 +28,35 @@ Sample draw(Index rows, Index count, Importance importance) {
   const Index stride = rows > 50000 ? 7 : 1;
   for (Index i = 0; i < rows; i += stride) total += double(stride) * importance(i);
   const double scale = double(count) / std::max(total, 1e-290);
-  Sample sample;
-  Random random(0);
-  double reached = 0, next = random.uniform();
-  for (Index i = 0, stratum = 0; i < rows; ++i) {
-    const double chance = scale * importance(i);
-    if (chance < 1) {
-      if ((reached += chance) <= next) continue;
-      next = double(++stratum) + random.uniform();
+  constexpr Index kDrawn = 256;
+  const Index parts = parts_for(8 * double(rows));
+  std::vector<Sample> samples(parts);
+  parallel_for(parts, [&](Index part) {
+    const Indices own = part_of({0, rows}, part, parts);
+    Sample sample;
+    for (Index first = 0; first < own.size(); first += kDrawn) {
+      const Indices block = own.slice(first, kDrawn);
+      double chances[kDrawn];
+      Index taken[kDrawn], found = 0;
+      for (Index i = block[0], end = i + block.size(); i < end; ++i) {
+        // Multiples of the golden ratio cover 0 to 1 evenly, along any stretch or stride of rows.
+        const double threshold =
+            double(std::uint32_t(std::uint64_t(i + 1) * 0x9E3779B9u)) * 0x1p-32;
+        const double chance = scale * importance(i);
+        taken[found] = i, chances[found] = chance;
+        found += chance > threshold;
+      }
+      sample.rows.insert(sample.rows.end(), taken, taken + found);
+      for (Index k = 0; k < found; ++k) sample.boosts.push_back(1 / std::min(chances[k], 1.0));
     }
-    if (chance > 0) sample.rows.push_back(i), sample.boosts.push_back(1 / std::min(chance, 1.0));
+    samples[part] = std::move(sample);
+  });
+  Sample all;
+  for (const Sample& sample : samples) {
+    all.rows.insert(all.rows.end(), sample.rows.begin(), sample.rows.end());
+    all.boosts.insert(all.boosts.end(), sample.boosts.begin(), sample.boosts.end());
   }
-  return sample;
+  return all;
 }
 
 Matrix copy_rows(const Design& x, const IndexList& rows) {

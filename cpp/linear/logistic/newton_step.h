@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linear/logistic/log_loss.h"
-#include "linear/path/penalty.h"
+#include "linear/path/active_set.h"
 
 namespace thetahat {
 
@@ -35,6 +35,13 @@ class NewtonStep {
   Array curvature_;
   double work_ = 0;
 };
+
+// Rough nanoseconds for the loss and its slopes.
+double evaluation_time(const Likelihood::Shape& shape);
+
+// The minimum of the quadratic model plus the penalty, as a step from `theta`.
+Vector penalised_direction(ActiveSetSolver& solver, Quadratic& model, const Penalty& penalty,
+                           const Vector& theta, double accuracy);
 
 // Steps that form the Hessian: by Cholesky with BFGS corrections, or with an L1 term by active
 // sets.
