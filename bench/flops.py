@@ -1,21 +1,32 @@
 """Floating-point operations of the nets, counted from their shapes, and the machine's peak."""
 
-import timeit
+import ctypes
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-
-import numpy as np
-from threadpoolctl import threadpool_limits
+from pathlib import Path
 
 from bench.problem import Problem
 
 
 def measure_peak_gflops(threads: int) -> float:
-    """The float32 rate of a matrix product that is large enough to be bound by arithmetic."""
-    size = 2048
-    left, right = np.ones((2, size, size), dtype=np.float32)
-    with threadpool_limits(threads):
-        seconds = min(timeit.repeat(lambda: left @ right, number=1, repeat=5))
-    return 2 * size**3 / seconds / 1e9
+    """The float32 rate of peak.cpp. A BLAS can fall far short of it on a new CPU."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_name("peak.cpp"), Path(folder, "peak.so")
+        flags = ["-std=c++20", "-O2", "-march=native", "-ffp-contract=fast", "-shared", "-fPIC"]
+        subprocess.run(["c++", *flags, source, "-o", library], check=True)
+        kernel = ctypes.CDLL(str(library)).multiply_and_add
+    kernel.argtypes, kernel.restype = (ctypes.c_int, ctypes.c_float), ctypes.c_double
+
+    def rate() -> float:
+        start = time.perf_counter()
+        with ThreadPoolExecutor(threads) as pool:
+            operations = sum(pool.map(kernel, [30_000_000] * threads, [0.5] * threads))
+        return operations / (time.perf_counter() - start) / 1e9
+
+    return max(rate() for _ in range(5))
 
 
 def _training(problem: Problem, products: list[int]) -> int:
