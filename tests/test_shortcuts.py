@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import thetahat as th
@@ -63,3 +64,25 @@ def test_the_address_of_the_weights_changes_no_bit():
         moved[:] = weights
         results.add(th.RidgeCV().fit(X, y, moved).mse_path_.tobytes())
     assert len(results) == 1
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+@pytest.mark.parametrize("longest", [3, 40, 90, 300])
+def test_sparse_lines_of_any_length_multiply_as_dense_ones(layout, longest):
+    random = np.random.default_rng(longest)
+    lengths = random.integers(0, longest, size=(700, 1)) * (np.arange(700)[:, None] % 100 > 35)
+    X = random.normal(size=(700, 700)) * (random.random((700, 700)) * 700 < lengths)
+    X = X.T if layout == "csc" else X
+    held, y = sparse.coo_array(X).asformat(layout), random.normal(size=700)
+    for model, target in [(th.Ridge(), y), (th.Lasso(0.003), y), (th.LogisticRegression(), y > 0)]:
+        expected = model.fit(X, target).coef_
+        assert_close(model.fit(held, target).coef_, expected, 1e-5)
+    model = th.Ridge().fit(X, y)
+    assert_close(model.predict(held), X @ model.coef_ + model.intercept_, 1e-13)
+
+
+def test_a_huge_sparse_row_leaves_its_neighbours_their_digits():
+    X = np.random.default_rng(0).normal(size=(64, 5))
+    model = th.LinearRegression().fit(X, X @ np.arange(5.0))
+    X[1::2] *= 1e200
+    assert_close(model.predict(sparse.csr_array(X))[::2], model.predict(X[::2]), 1e-14)
