@@ -14,23 +14,19 @@ void Quadratic::move_all(const IndexList& variables, const Vector& steps) {
   }
 }
 
-Vector Quadratic::slopes() const {
-  Vector result(size());
-  parallel_slices(size(), entry_cost() * double(size()) * 4, [&](Indices own) {
-    for (Index k = 0; k < own.size(); ++k)
-      result[own[k]] = curvature_[own[k]] > 0 ? slope(own[k]) : 0;
-  });
+Vector Quadratic::slopes_of(Indices variables) const {
+  Vector result(variables.size());
+  for (Index k = 0; k < result.size(); ++k) result[k] = slope(variables[k]);
   return result;
 }
+
+Vector Quadratic::slopes() const { return (curvature_ > 0).select(slopes_of({0, size()}), 0); }
 
 Vector Quadratic::times(const IndexList& variables, const Vector& vector) {
   scratch_.setZero(state_.size());
   state_.swap(scratch_);
   move_all(variables, vector);
-  Vector image(vector.size());
-  parallel_slices(image.size(), entry_cost() * double(image.size()) * 4, [&](Indices own) {
-    for (Index k = 0; k < own.size(); ++k) image[own[k]] = -slope(variables[own[k]]);
-  });
+  const Vector image = -slopes_of(variables);
   state_.swap(scratch_);
   return image;
 }
@@ -41,7 +37,8 @@ void Quadratic::hessian(const IndexList& rows, Indices cols, MatrixView out) {
     check_interrupt();
     state_.setZero(scratch_.size());
     move(cols[l], -1);
-    for (Index k = 0; k < out.rows; ++k) out(k, l) = slope(rows[k]);
+    const Vector column = slopes_of(rows);
+    for (Index k = 0; k < out.rows; ++k) out(k, l) = column[k];
   }
   state_.swap(scratch_);
 }
@@ -142,17 +139,9 @@ void Columns::add(Index j, double factor, const double* weights, double* target)
   for (; k < end; ++k) add_entry(k);
 }
 
-void Columns::add(const IndexList& chosen, const Vector& factors, Indices some,
-                  double* target) const {
-  for (Index k = some[0]; k < some[0] + some.size(); ++k) {
-    if (k % 1024 == 1023) check_interrupt();
-    if (factors[k] == 0) continue;
-    if (const Index j = chosen[k]; j < dense_.rows()) {
-      Eigen::Map<Array>(target, rows()) += factors[k] * ConstView(dense_).row(j);
-    } else {
-      scatter_line(*sparse_, j - 1, &factors[k], {target, rows(), 1, 1});
-    }
-  }
+void Columns::add(Index j, double factor, double* target) const {
+  if (j >= dense_.rows()) return scatter_line(*sparse_, j - 1, &factor, {target, rows(), 1, 1});
+  Eigen::Map<Array>(target, rows()) += factor * ConstView(dense_).row(j);
 }
 
 // The state holds each output's residuals and then, with shares, their mean change of X θ.
@@ -179,6 +168,27 @@ double ColumnQuadratic::slope(Index j) const {
          columns_.dot(column, &weights_(k, 0), &state_[outputs_ * rows_]);
 }
 
+Vector ColumnQuadratic::slopes_of(Indices variables) const {
+  ConstView residuals(state_.data(), outputs_, rows_);
+  Matrix coupled(shares_.rows(), rows_);
+  if (shares_.size()) {
+    for (Index k = 0; k < outputs_; ++k)
+      MatrixView(coupled).row(k) =
+          residuals.row(k) + ConstView(weights_).row(k) * state_.tail(rows_).array();
+    residuals = coupled;
+  }
+  Vector result(variables.size());
+  parallel_slices(
+      result.size(), 4 * columns_.mean_cost() * double(result.size()), [&](Indices own) {
+        for (Index k = own[0]; k < own[0] + own.size(); ++k) {
+          const Index j = variables[k];
+          result[k] = outputs_ == 1 ? columns_.dot(j, residuals.data)
+                                    : columns_.dot(j / outputs_, &residuals(j % outputs_, 0));
+        }
+      });
+  return result;
+}
+
 void ColumnQuadratic::move(Index j, double step) {
   if (outputs_ == 1) return columns_.add(j, -step, weights_.data(), state_.data());
   const Index column = j / outputs_, k = j % outputs_;
@@ -189,16 +199,25 @@ void ColumnQuadratic::move(Index j, double step) {
 // Many columns are summed first, on all threads, and weighted once.
 void ColumnQuadratic::move_all(const IndexList& variables, const Vector& steps) {
   const double cost = columns_.mean_cost() * double(steps.size());
-  if (outputs_ > 1 || cost < 2 * double(rows_)) return Quadratic::move_all(variables, steps);
+  if (cost < 2 * double(rows_ * outputs_)) return Quadratic::move_all(variables, steps);
   const Index parts = parts_for(4 * cost);
-  sums_.resize(parts, round_up(rows_, 8) + 8);
+  sums_.resize(parts * outputs_, round_up(rows_, 8) + 8);
   parallel_for(parts, [&](Index part) {
-    sums_.row(part).setZero();
-    columns_.add(variables, steps, part_of({0, steps.size()}, part, parts), &sums_(part, 0));
+    sums_.middleRows(part * outputs_, outputs_).setZero();
+    const Indices own = part_of({0, steps.size()}, part, parts);
+    for (Index k = own[0]; k < own[0] + own.size(); ++k) {
+      if (k % 1024 == 1023) check_interrupt();
+      const Index j = variables[k];
+      if (steps[k] != 0)
+        columns_.add(j / outputs_, steps[k], &sums_(part * outputs_ + j % outputs_, 0));
+    }
   });
   const ConstView sums = sums_.leftCols(rows_);
-  for (Index part = 0; part < parts; ++part)
-    state_.array() -= ConstView(weights_).row(0) * sums.row(part);
+  for (Index row = 0; row < sums.rows; ++row) {
+    const Index k = row % outputs_;
+    state_.segment(k * rows_, rows_).array() -= ConstView(weights_).row(k) * sums.row(row);
+    if (shares_.size()) state_.tail(rows_).array() += ConstView(shares_).row(k) * sums.row(row);
+  }
 }
 
 }  // namespace thetahat

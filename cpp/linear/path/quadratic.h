@@ -15,6 +15,7 @@ class Quadratic {
 
   // The negative gradient at the current point, and a move of that point.
   virtual double slope(Index j) const = 0;
+  virtual Vector slopes_of(Indices variables) const;
   virtual void move(Index j, double step) = 0;
   virtual void move_all(const IndexList& variables, const Vector& steps);
 
@@ -67,8 +68,8 @@ class Columns {
   double squares(Index j, const double* weights) const;
   // target += factor * weights ∘ column.
   void add(Index j, double factor, const double* weights, double* target) const;
-  // target += Σ factors[k] column chosen[k], for the k in `some`.
-  void add(const IndexList& chosen, const Vector& factors, Indices some, double* target) const;
+  // target += factor * column.
+  void add(Index j, double factor, double* target) const;
 
  private:
   template <class Term>
@@ -90,6 +91,7 @@ class ColumnQuadratic final : public Quadratic {
                   Matrix shares = {});
 
   double slope(Index j) const override;
+  Vector slopes_of(Indices variables) const override;
   void move(Index j, double step) override;
   void move_all(const IndexList& variables, const Vector& steps) override;
   double coordinate_cost() const override {
