@@ -58,6 +58,13 @@ def old():
     return correlated(np.random.default_rng(1), 1000)
 
 
+@pytest.mark.parametrize("level", [0.05, np.float32(0.05)], ids=repr)
+def test_a_report_is_true_only_if_it_found_a_shift(old, level):
+    detector = th.ShiftDetector(level).fit(old)
+    assert detector.check(old + 1)
+    assert not detector.check(old)
+
+
 @pytest.fixture
 def new():
     return correlated(np.random.default_rng(2), 300)

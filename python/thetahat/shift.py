@@ -48,7 +48,9 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class ShiftReport:
-    """The result of `ShiftDetector.check`. All p-values allow for the number of tests.
+    """The result of `ShiftDetector.check`. It is true if a shift was found.
+
+    All p-values allow for the number of tests.
 
     Attributes
     ----------
@@ -71,6 +73,9 @@ class ShiftReport:
     @property
     def shifted(self) -> bool:
         return self.pvalue <= self.level
+
+    def __bool__(self) -> bool:
+        return self.shifted
 
     @property
     def features(self) -> list[str]:
@@ -163,7 +168,7 @@ class ShiftDetector(Estimator):
         return self._commit(features, _profile=Profile.of(matrix, max_rows))
 
     def check(self, X: Data) -> ShiftReport:
-        """Compare the rows of X with the training rows."""
+        """Compare the rows of X with the training rows. The report is true if they differ."""
         level, max_rows = self._settings()
         matrix = self._read(X)
         baselines = _baselines(self._features)
