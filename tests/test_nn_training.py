@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 import thetahat as th
 from tests.reference import nn as reference
 from tests.support import assert_close, regression, uneven_weights
+from thetahat import nn
 
 
 def regressor(epochs=5, sizes=(16,), **parameters):
@@ -221,9 +222,40 @@ def test_a_stream_learns_classes_and_columns_that_its_first_rows_lack():
 def test_a_warm_start_refuses_other_layers():
     X, y = regression(50, 3)
     model = regressor(warm_start=True).fit(X, y).set_params(hidden_layer_sizes=(3,))
-    with pytest.raises(ValueError, match="layers have changed"):
+    with pytest.raises(ValueError, match=r"hidden_layer_sizes has changed from \(16,\) to \(3,\)"):
         model.fit(X, y)
     assert model.set_params(warm_start=False).fit(X, y).coefs_[0].shape == (3, 3)
+
+
+OTHER_STRUCTURE = {
+    "layers": [nn.Dense(2)],
+    "hidden_layer_sizes": (3,),
+    "activation": "tanh",
+    "dropout": 0.1,
+    "latent_dim": 2,
+    "likelihood": "bernoulli",
+}
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        th.MLPRegressor,
+        th.MLPClassifier,
+        nn.NetRegressor,
+        nn.NetClassifier,
+        nn.VAE,
+        nn.ConditionalVAE,
+    ],
+)
+def test_a_warm_start_names_any_change_of_structure(kind):
+    X, y = regression(50, 3)
+    model = kind(max_iter=1, tol=None, warm_start=True).fit(X, y > 0)
+    fitted = model.get_params()
+    for name in fitted.keys() - vars(nn.TrainingOptions()).keys() - {"class_weight"}:
+        with pytest.raises(ValueError, match=f"as {name} has changed from"):
+            model.set_params(**fitted | {name: OTHER_STRUCTURE[name]}).fit(X, y > 0)
+    assert len(model.set_params(**fitted).fit(X, y > 0).loss_curve_) == 2
 
 
 @pytest.mark.parametrize("warm_start", [False, True])

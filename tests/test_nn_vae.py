@@ -83,6 +83,13 @@ def test_partial_fits_continue_exactly():
     assert_array_equal(streamed.transform(IMAGES), vae(2).fit(IMAGES).transform(IMAGES))
 
 
+def test_training_goes_on_only_with_the_fitted_likelihood():
+    model = vae().partial_fit(IMAGES)
+    assert len(model.set_params(likelihood="bernoulli").partial_fit(IMAGES).loss_curve_) == 2
+    with pytest.raises(ValueError, match="likelihood has changed from 'bernoulli' to 'gaussian'"):
+        model.set_params(likelihood="gaussian").partial_fit(IMAGES)
+
+
 def test_rows_and_codes_of_another_shape_are_refused():
     model = vae(1).fit(IMAGES)
     with pytest.raises(ValueError, match=r"\(64,\), but the net was fitted to \(8, 8\)"):

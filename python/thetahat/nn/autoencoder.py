@@ -13,7 +13,7 @@ from thetahat._types import Data, Floats, Integers
 from thetahat.inputs import read_matrix
 from thetahat.nn.base import Given, NetEstimator
 from thetahat.nn.batch import Batch
-from thetahat.nn.layers import Dense, Spec, hidden_layers
+from thetahat.nn.layers import Dense, Spec, hidden_layers, hidden_parameters
 from thetahat.nn.net import Net
 from thetahat.nn.options import TrainingOptions
 from thetahat.nn.scaling import Channels, Scaling
@@ -70,6 +70,10 @@ class Autoencoder(TrainingOptions, NetEstimator):
             *([_NOISE] if self.likelihood_ == "gaussian" else []),
         ]
 
+    def _parameters_of(self, specs: list[Spec]) -> dict[str, Any]:
+        *encoder, code = specs[len(self._conditioning()) : specs.index(_LATENT)]
+        return {"latent_dim": code.settings[0] // 2, **hidden_parameters(encoder)}
+
     def _new_net(self, batch: Batch, seed: int, *, more_to_come: bool) -> Net:
         X = batch.X
         channels = batch.channels("X", X.shape[0])
@@ -87,9 +91,17 @@ class Autoencoder(TrainingOptions, NetEstimator):
         net.initialize(logit((channels.mean / self._full_scale).clip(1e-3, 1 - 1e-3)))
         return net
 
+    def _read_likelihood(self) -> str:
+        return _checks.choice("likelihood", self.likelihood, ("auto", "bernoulli", "gaussian"))
+
+    def _changes(self) -> list[str]:
+        changes, asked = super()._changes(), self._read_likelihood()
+        if asked not in ("auto", self.likelihood_):
+            changes.append(f"likelihood has changed from {self.likelihood_!r} to {asked!r}")
+        return changes
+
     def _learn_likelihood(self, channels: Channels, *, is_bytes: bool) -> None:
-        chosen = _checks.choice("likelihood", self.likelihood, ("auto", "bernoulli", "gaussian"))
-        highest = channels.highest.max()
+        chosen, highest = self._read_likelihood(), channels.highest.max()
         if chosen == "auto":
             filled = _fills(channels, _FULL_BYTE if highest == _FULL_BYTE else 1)
             chosen = "bernoulli" if filled else "gaussian"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from sklearn.base import is_regressor
 
-from thetahat import _checks, _dask
+from thetahat import _checks, _dask, plots
 from thetahat._base import Estimator
 from thetahat._dask.block import Block
 from thetahat._dask.surveys import survey_classes, survey_for_streaming
@@ -52,6 +52,10 @@ class NetEstimator(Estimator):
 
     def _specs(self) -> list[Spec]:
         """All the layers that the parameters and the targets call for."""
+        raise NotImplementedError
+
+    def _parameters_of(self, specs: list[Spec]) -> dict[str, Any]:
+        """The parameters for which `_specs` gives these layers."""
         raise NotImplementedError
 
     def _new_net(self, batch: Batch, seed: int, *, more_to_come: bool) -> Net:
@@ -162,11 +166,23 @@ class NetEstimator(Estimator):
             return self._read_batch(given)
         return self._batch_of(self._read_tensor(block.X), given)
 
+    def _changes(self) -> list[str]:
+        """What keeps training from going on with the fitted net."""
+        fitted, asked = self._net.specs, self._specs()
+        if [spec[:2] for spec in fitted] == [spec[:2] for spec in asked]:
+            return []
+        before, now = self._parameters_of(fitted), self._parameters_of(asked)
+        return [
+            f"{name} has changed from {value!r} to {now[name]!r}"
+            for name, value in before.items()
+            if name in now and now[name] != value
+        ] or ["the layers have changed"]
+
     def _resume(self) -> None:
-        if [spec[:2] for spec in self._specs()] != [spec[:2] for spec in self._net.specs]:
+        if changes := self._changes():
             raise ValueError(
-                "The layers have changed since the last fit, so training can't go on from it. "
-                "Restore them, or call fit with warm_start=False."
+                f"Training can't go on from the last fit, as {' and '.join(changes)}. "
+                "Undo that, or call fit with warm_start=False."
             )
         self._net, self._history = self._net.copy(), self._history.copy()
 
@@ -213,12 +229,10 @@ class NetEstimator(Estimator):
         self._require_fitted()
         return self._net.describe()
 
-    def plot_loss(self, ax: Any = None) -> Any:
+    def plot_loss(self, ax: plots.Axes = None) -> plots.Axes:
         """Draw the training loss of each epoch, and the validation loss if there is one."""
-        from thetahat.plots import plot_loss
-
         self._require_fitted()
-        return plot_loss(self.loss_curve_, self.validation_loss_curve_, ax)
+        return plots.plot_loss(self.loss_curve_, self.validation_loss_curve_, ax)
 
 
 def _check_for_blocks(

@@ -247,3 +247,16 @@ def hidden_layers(sizes: Any, activation: Any, dropout: Any = 0.0) -> list[Spec]
         for size in (sizes if hasattr(sizes, "__len__") else [sizes])
     ]
     return [layer.spec() for size in units for layer in (Dense(size), *after) if layer]
+
+
+def hidden_parameters(specs: list[Spec]) -> dict[str, Any]:
+    """The inverse of `hidden_layers`. With no layers, there is no activation or dropout to tell."""
+    if not specs:
+        return {"hidden_layer_sizes": ()}
+    settings = {spec.kind: spec.settings for spec in specs}
+    curves = (name for name, layer in _ACTIVATIONS.items() if layer and layer.kind in settings)
+    return {
+        "hidden_layer_sizes": tuple(spec.settings[0] for spec in specs if spec.kind == Dense.kind),
+        "activation": next(curves, "identity"),
+        "dropout": settings.get(Dropout.kind, (0.0,))[0],
+    }

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from thetahat.nn.classifier import SupervisedClassifier
-from thetahat.nn.layers import Spec, hidden_layers
+from thetahat.nn.layers import Spec, hidden_layers, hidden_parameters
 from thetahat.nn.net import Shape
 from thetahat.nn.options import TrainingOptions
 from thetahat.nn.regressor import SupervisedRegressor
@@ -25,6 +25,9 @@ class _Perceptron(TrainingOptions, Supervised):
 
     def _hidden(self) -> list[Spec]:
         return hidden_layers(self.hidden_layer_sizes, self.activation, self.dropout)
+
+    def _parameters_of(self, specs: list[Spec]) -> dict[str, Any]:
+        return hidden_parameters(specs[:-1])
 
     def _check_row_shape(self, shape: Shape) -> None:
         if len(shape) > 1:

@@ -65,6 +65,9 @@ class Supervised(NetEstimator):
     def _specs(self) -> list[Spec]:
         return [*self._hidden(), Dense(self.n_outputs_).spec()]
 
+    def _parameters_of(self, specs: list[Spec]) -> dict[str, Any]:
+        return {"layers": ", ".join(spec.name for spec in specs[:-1])}
+
     def _ends_in_steps(self, X: Tensor) -> bool:
         """Whether the layers hand a whole sequence to the output layer."""
         identity = Dropout(0.0).spec()  # The stack may be empty, but a kernel may not.
