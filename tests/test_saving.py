@@ -242,3 +242,12 @@ def test_an_older_file_goes_through_the_migrations(tmp_path, monkeypatch):
     monkeypatch.setattr(formats, "CURRENT", formats.CURRENT + 1)
     th.save(th.Ridge(3.0).fit(X, Y), tmp_path / "new.npz")
     assert [th.load(tmp_path / name).alpha for name in ("old.npz", "new.npz")] == [6.0, 3.0]
+
+
+def test_intervals_as_classes_are_refused_with_a_remedy_and_spare_the_old_file(tmp_path):
+    path, intervals = tmp_path / "model.npz", pd.qcut(X[:, 0], 2)
+    th.save(th.LogisticRegression().fit(X, intervals.astype(str)), path)
+    saved = path.read_bytes()
+    with pytest.raises(TypeError, match=r"classes_ .* Interval .* Fit to y\.astype\(str\)"):
+        th.save(th.LogisticRegression().fit(X, intervals), path)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [saved]

@@ -62,7 +62,7 @@ class Encoder:
                 return {"moments": self.encode(value.state())}
             case _ if hasattr(value, "__array__") and not _dask.is_lazy(value):
                 return self._array(np.asarray(value))
-        raise TypeError(f"a {type(value).__name__} is not plain data")
+        raise TypeError(f"the type {type(value).__name__} is not plain data")
 
     def _array(self, array: NDArray[Any]) -> Any:
         if array.dtype.kind in "OT":
@@ -95,7 +95,8 @@ class Encoder:
             except TypeError as error:
                 problem = f"{type(owner).__name__}.{name} can't be saved: {error}"
                 if name not in _DISPENSABLE:
-                    advice = "" if "saved" in str(error) else ". Use numbers or text, or pickle."
+                    remedy = "Fit to y.astype(str)" if name == "classes_" else "Use numbers or text"
+                    advice = "" if "saved" in str(error) else f". {remedy}, or use pickle."
                     raise TypeError(problem + advice) from None
                 _checks.warn(
                     f"{problem}. The loaded model predicts the same, but has the default {name}: "
