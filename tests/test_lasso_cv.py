@@ -125,10 +125,11 @@ def test_the_choice_equals_that_of_scikit_learn():
     assert ours.alpha_ == pytest.approx(theirs.alpha_)
 
 
-def test_a_noise_column_in_large_units_does_not_hide_the_rest():
+@pytest.mark.parametrize("unit", [1e6, 1e20])
+def test_a_noise_column_in_large_units_does_not_hide_the_rest(unit):
     X = np.random.default_rng(0).normal(size=(300, 4))
     y = X[:, 1] + 0.1 * X[:, 3]
-    X = X[:, :3] * [1e6, 1, 1]
+    X = X[:, :3] * [unit, 1, 1]
     assert th.LassoCV().fit(X, y).score(X, y) > 0.95
 
 
@@ -146,3 +147,22 @@ def test_the_elastic_nets_grid_reaches_a_target_in_large_units(unit, options):
     y = unit * (X @ [3, -2, 1] + random.normal(size=200))
     best = th.LinearRegression().fit(X, y).score(X, y)
     assert th.ElasticNetCV(**options).fit(X, y).score(X, y) == pytest.approx(best, abs=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(200, 5), (60, 200)], ids=str)
+@pytest.mark.parametrize("options", [{}, {"standardize": True}, {"l1_ratio": [0.1, 0.9]}], ids=str)
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-9, 1e9), (1e-12, 1e12), (1, 1e30)])
+def test_the_elastic_nets_grid_reaches_any_ratio_of_units(shape, options, x_unit, y_unit):
+    random = np.random.default_rng(0)
+    X = random.normal(size=shape)
+    X, y = x_unit * X, y_unit * (X[:, :3] @ [3, -2, 1] + 0.3 * random.normal(size=len(X)))
+    assert th.ElasticNetCV(**options).fit(X, y).score(X, y) > 0.99
+
+
+def test_the_grids_of_all_ratios_grow_alike():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(60, 200))
+    X, y = 1e-9 * X, 1e9 * (X[:, :3] @ [3, -2, 1] + 0.3 * random.normal(size=60))
+    model = th.ElasticNetCV(l1_ratio=[0.1, 0.5, 1]).fit(X, y)
+    shares = model.alphas_ / model.alphas_[:, :1]
+    np.testing.assert_allclose(shares, shares[[0, 0, 0]], rtol=1e-9)

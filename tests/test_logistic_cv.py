@@ -157,6 +157,21 @@ def test_a_scorer_takes_the_second_class_as_positive(scoring, classes):
     assert_close(model.score(X, labels), get_scorer(scoring)(final, X, y), 1e-5)
 
 
+@pytest.mark.parametrize(
+    ("scoring", "classes"),
+    [("f1", 2), ("roc_auc", 2), ("accuracy", 3), ("roc_auc_ovr", 3), ("neg_brier_score", 3)],
+)
+def test_a_named_scorer_takes_intervals_as_labels(scoring, classes):
+    X, y = classification(150, 4, classes=classes)
+    intervals, weights = pd.Series(pd.cut(y, classes)), 1 + np.arange(150) % 3
+    model, expected = (
+        th.LogisticRegressionCV(Cs=CS, scoring=scoring).fit(X, each) for each in (intervals, y)
+    )
+    assert_close(model.scores_, expected.scores_)
+    assert model.score(X, intervals, weights) == expected.score(X, y, weights)
+    assert model.classes_.tolist() == intervals.cat.categories.tolist()
+
+
 def test_a_scorer_copes_with_a_class_that_is_not_held_out():
     X, y = classification(150, 4, classes=3)
     train, test = np.arange(100), 100 + np.flatnonzero(y[100:] < 2)
@@ -192,7 +207,7 @@ def test_an_option_in_the_wrong_form_is_told_the_right_one(options, message):
 
 
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.5, 1.0])
-@pytest.mark.parametrize("unit", [1e-5, 1e-8])
+@pytest.mark.parametrize("unit", [1e-5, 1e-8, 1e-20])
 def test_the_default_grid_reaches_one_column_in_tiny_units(l1_ratio, unit):
     random = np.random.default_rng(0)
     X = random.normal(size=(300, 5))

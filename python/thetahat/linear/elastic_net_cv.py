@@ -143,7 +143,7 @@ class ElasticNetCV(CrossValidatedPath, LinearRegressor):
         # The grid is in y's units, and its L2 share is not: for a large y, that ends too strong.
         ridge = max(float(grid[-1]) * (1 - r) for grid, r in zip(grids, ratios, strict=True))
         factor = max(widest / narrow / _PLAIN_DISPARITY, ridge / narrow**2 / _HIDING_RIDGE)
-        return [selection.lengthened(grid, factor) for grid in grids]
+        return selection.lengthened(grids, factor)
 
 
 class LassoCV(ElasticNetCV):

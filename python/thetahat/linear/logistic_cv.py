@@ -156,7 +156,8 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
         # The C n at which such a column starts to count, against an L1 or an L2 penalty.
         needed = max(10 * max(ratios) / narrow, (1 - min(ratios)) / narrow**2)
         factor = needed / (float(Cs[-1]) * training.total(training.weights))
-        return np.concatenate([Cs, 1 / selection.lengthened(1 / Cs, factor)[given:]])
+        (strengths,) = selection.lengthened([1 / Cs], factor)
+        return np.concatenate([Cs, 1 / strengths[given:]])
 
     def _compare(
         self, searches: list["_Search"], Cs: Floats, ratios: int, extend: bool

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from inspect import signature
 from typing import Any
 
@@ -14,6 +14,7 @@ from sklearn.utils import _safe_indexing
 
 from thetahat import _checks
 from thetahat._types import Data, Floats, Rows
+from thetahat.inputs import Labels
 from thetahat.linear.path import stretches
 
 RULES = ("min", "1se")
@@ -22,6 +23,8 @@ RULES = ("min", "1se")
 _WORTHWHILE_GAIN = 1e-4
 # The decades added to a default grid, round after round.
 _EXTENSIONS = (1, 2, 4)
+# Extreme units add at most this many times a grid's length to it. Beyond that, its steps widen.
+_MOST_GROWTH = 5
 
 
 @dataclass(frozen=True)
@@ -92,8 +95,7 @@ def search(
     for decades in _EXTENSIONS if extend else ():
         if not curves[_lowest(curves)].falls_towards(-1):
             break
-        step = grids[0][1] / grids[0][0]
-        factors = step ** np.arange(1, np.ceil(decades / -np.log10(step) - 1e-9) + 1)
+        factors = _steps_down(grids[0], decades)
         further = in_stretches([curve.grid[-1] * factors for curve in curves])
         curves = [curve.joined(more) for curve, more in zip(curves, further, strict=True)]
     winner = _lowest(curves)
@@ -106,12 +108,23 @@ def search(
     return curves, winner
 
 
-def lengthened(grid: Floats, factor: float) -> Floats:
+def lengthened(grids: list[Floats], factor: float) -> list[Floats]:
     """Go `factor` further down: until the last columns enter, the error may well be flat."""
-    if factor <= 1 or len(grid) < 2 or (step := grid[1] / grid[0]) == 1:
-        return grid
-    more = np.ceil(np.log(min(factor, 1e14)) / -np.log(step))
-    return np.concatenate([grid, grid[-1] * step ** np.arange(1, min(more, 5 * len(grid)) + 1)])
+    first = grids[0]
+    if factor <= 1 or len(first) < 2 or first[1] == first[0]:
+        return grids
+    decades, most = np.log10(factor), _MOST_GROWTH * len(first)
+    if decades > most * np.log10(first[0] / first[1]):
+        factors = np.logspace(0, -decades, most + 1)[1:]
+    else:
+        factors = _steps_down(first, decades)
+    return [np.concatenate([grid, grid[-1] * factors]) for grid in grids]
+
+
+def _steps_down(grid: Floats, decades: float) -> Floats:
+    """The multiples of a grid's end that continue it, at its first spacing, for `decades`."""
+    step = grid[1] / grid[0]
+    return np.asarray(step ** np.arange(1, np.ceil(decades / -np.log10(step) - 1e-9) + 1))
 
 
 def chosen_alphas(curve: Curve, rule: str) -> dict[str, Any]:
@@ -130,10 +143,22 @@ def read_scorer(scoring: Any, classes: Any = None) -> Any:
     # scikit-learn has no public way to add to a scorer's arguments.
     if classes is None or not hasattr(scorer, "_score_func"):
         return scorer
+    # Its metrics take only numbers and text as labels.
+    if isinstance(scoring, str) and not (
+        classes.dtype.kind in "biuf" or isinstance(classes[0], str)
+    ):
+        return partial(_score_by_position, read_scorer(scoring, np.arange(len(classes))))
     known = {"labels": classes} | ({"pos_label": classes[1]} if len(classes) == 2 else {})
     taken, scorer = signature(scorer._score_func).parameters, copy(scorer)
     scorer._kwargs = {name: known[name] for name in known if name in taken} | scorer._kwargs
     return scorer
+
+
+def _score_by_position(scorer: Any, model: Any, X: Data, y: Data, **options: Any) -> Any:
+    """Score with each label replaced by its position in the model's classes."""
+    numbered, codes = copy(model), Labels.read(y, len(y), model.classes_).codes
+    numbered.classes_ = np.arange(len(model.classes_))
+    return scorer(numbered, X, codes.astype(np.intp), **options)
 
 
 def fold_losses(
