@@ -33,8 +33,7 @@ class Folds:
         require_same_order(X, groups=groups, cv=cv)
         if isinstance(cv, type):
             raise _checks.refuse("cv", f"an instance, such as {cv.__name__}()", cv)
-        if cv is None or isinstance(cv, Number | str):
-            count = _checks.integer("cv", 5 if cv is None else cv, 2)
+        if count := fold_count(cv):
             if groups is not None:
                 raise ValueError(
                     f"groups would be ignored by cv={cv}. "
@@ -78,6 +77,13 @@ class Folds:
     def _counts(self, rows: Rows) -> Floats:
         listed = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
         return np.bincount(listed, minlength=self.rows).astype(np.float64)
+
+
+def fold_count(cv: Data) -> int | None:
+    """The number of folds, or None if `cv` gives its splits in another way."""
+    if cv is None or isinstance(cv, Number | str):
+        return _checks.integer("cv", 5 if cv is None else cv, 2)
+    return None
 
 
 def consecutive_folds(rows: int, count: int) -> list[Rows]:

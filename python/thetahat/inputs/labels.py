@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.exceptions import DataConversionWarning
 
 from thetahat import _checks
 from thetahat._types import Data, Floats
 from thetahat.inputs.arrays import as_design, read_matrix
-from thetahat.inputs.targets import require_rows, require_target
+from thetahat.inputs.targets import require_rows, require_target, warn_of_column_vector
 
 
 class Labels(NamedTuple):
@@ -124,10 +123,7 @@ def _label_array(y: Data) -> NDArray[Any]:
         mixed = isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1
         y = np.asarray(y, dtype=object if mixed else None)
     if y.ndim == 2 and y.shape[1] == 1:
-        _checks.warn(
-            "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
-            DataConversionWarning,
-        )
+        warn_of_column_vector()
         return y[:, 0]  # type: ignore[no-any-return]
     if y.ndim not in (1, 2) or y.size == 0:
         raise ValueError(f"y should be a 1d array of labels, but has shape {y.shape}.")

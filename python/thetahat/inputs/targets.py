@@ -6,8 +6,9 @@ import numpy as np
 from narwhals.dependencies import get_pandas
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.exceptions import DataConversionWarning
 
-from thetahat import _native
+from thetahat import _checks, _native
 from thetahat._types import Data, Floats
 from thetahat.inputs.arrays import numeric_array
 
@@ -15,6 +16,14 @@ from thetahat.inputs.arrays import numeric_array
 def require_target(y: Data) -> None:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+
+
+def warn_of_column_vector() -> None:
+    """In scikit-learn's words, which its estimator checks look for."""
+    _checks.warn(
+        "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
+        DataConversionWarning,
+    )
 
 
 def require_rows(name: str, found: int, rows: int) -> None:

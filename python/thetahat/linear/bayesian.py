@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 
 from thetahat import _checks, _dask, _native
 from thetahat._stopping import draw_seed
 from thetahat._types import Data, Floats
 from thetahat.inputs import Features, as_design
+from thetahat.inputs.targets import warn_of_column_vector
 from thetahat.linear.base import Training, coefficients
 from thetahat.linear.covariance import Covariance
 from thetahat.linear.digest import Digest
@@ -144,10 +144,7 @@ class BayesianRidge(StreamingRegressor):
     def _target(self, y: Data) -> Data:
         shape = getattr(y, "shape", None) or np.asarray(y, dtype=object).shape
         if len(shape) == 2 and shape[1] == 1:
-            _checks.warn(
-                "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
-                DataConversionWarning,
-            )
+            warn_of_column_vector()
         return y
 
     def _check_for_moments(self, features: Features, targets: int) -> None:

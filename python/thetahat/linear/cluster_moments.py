@@ -1,7 +1,6 @@
 """The moments of a Dask collection, and of its folds, from one pass."""
 
 from functools import partial
-from numbers import Number
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from thetahat import _checks, _dask, _native
 from thetahat._dask.block import Block
 from thetahat._types import Data, Rows
 from thetahat.inputs import Features, Folds
-from thetahat.inputs.folds import require_weight
+from thetahat.inputs.folds import fold_count, require_weight
 from thetahat.inputs.labels import is_missing
 from thetahat.linear.base import Training
 from thetahat.linear.digest import Digest
@@ -52,8 +51,7 @@ class ClusterFolds(NamedTuple):
         advice = "Pass cv as a number of folds, or as an array with the fold of each row."
         if groups is not None:
             raise _dask.unsupported("groups", advice)
-        if cv is None or isinstance(cv, Number | str):
-            count = _checks.integer("cv", 5 if cv is None else cv, 2)
+        if count := fold_count(cv):
             return cls(_dask.read_table(X, y, sample_weight), count)
         listed = isinstance(cv, list | tuple) and all(map(np.isscalar, cv))
         if not (listed or getattr(cv, "ndim", None) == 1):
