@@ -172,6 +172,12 @@ def test_a_named_scorer_takes_intervals_as_labels(scoring, classes):
     assert model.classes_.tolist() == intervals.cat.categories.tolist()
 
 
+def test_a_named_scorer_takes_numbers_that_are_held_as_objects():
+    X, y = classification(150, 4)
+    model = th.LogisticRegressionCV(Cs=CS, scoring="f1").fit(X, y.astype(object))
+    assert model.score(X, y.astype(object)) == model.score(X, y)
+
+
 def test_a_scorer_copes_with_a_class_that_is_not_held_out():
     X, y = classification(150, 4, classes=3)
     train, test = np.arange(100), 100 + np.flatnonzero(y[100:] < 2)

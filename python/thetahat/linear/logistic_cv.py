@@ -138,6 +138,8 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         self._require_fitted()
         scorer = selection.read_scorer(self.scoring, None if self._multilabel else self.classes_)
+        if self.classes_.dtype.kind in "biuf" and (labels := np.asarray(y)).dtype == object:
+            y = np.array(labels.tolist())  # The metrics refuse numbers that are held as objects.
         return float(scorer(self, X, y, **weights))
 
     def _starting_grid(
