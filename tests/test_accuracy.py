@@ -149,3 +149,26 @@ def test_a_column_of_zeros_gets_no_coefficient():
     X = np.array([[0.0, 1, 1], [0, 1, -1], [0, 1, 1], [0, 1, -1]])
     model = th.LinearRegression(fit_intercept=False).fit(X, X @ [0, 2, 3])
     assert (model.coef_.tolist(), model.rank_) == ([0, 2, 3], 2)
+
+
+@pytest.mark.parametrize("features", [47, 48, 49, 203])
+def test_many_nearly_equal_columns_cost_no_digits(features):
+    random = np.random.default_rng(features)
+    shared = 2.0**30 * random.integers(-9, 10, size=(600, 1))
+    X, coef = (
+        shared + random.integers(-9, 10, size=(600, features)),
+        random.integers(1, 9, features),
+    )
+    model = th.LinearRegression().fit(X, X @ coef)  # Whole numbers, so y is exact.
+    assert model.rank_ == features
+    np.testing.assert_allclose(model.coef_, coef, rtol=1e-9)
+
+
+def test_full_sets_of_many_dummies_get_the_minimum_norm():
+    random = np.random.default_rng(0)
+    X = np.hstack([np.eye(levels)[random.integers(0, levels, 2000)] for levels in (70, 3, 90, 41)])
+    y = random.normal(size=2000)
+    model = th.LinearRegression().fit(sparse.csr_array(X), y)
+    assert model.rank_ == 200
+    expected = np.linalg.pinv(X - X.mean(axis=0), 1e-10) @ (y - y.mean())
+    np.testing.assert_allclose(model.coef_, expected, atol=1e-12)

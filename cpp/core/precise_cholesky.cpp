@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/parallel.h"
+#include "core/precise_product.h"
 
 namespace thetahat {
 namespace {
@@ -12,6 +13,8 @@ constexpr double kNoiseAllowance = 4;
 constexpr double kExplainedFraction = 1e-2;
 // A column this far above its own noise is independent, whatever noise the others add.
 constexpr double kClearMargin = 1e8;
+// This many factored rows are applied to the rest at once, which is several times quicker.
+constexpr Index kPanelRows = 40;
 
 }  // namespace
 
@@ -25,16 +28,18 @@ PreciseCholesky::PreciseCholesky(PreciseMatrix matrix, const Array& noise, const
   PreciseMatrix remaining(1, count);
   for (Index j = 0; j < count; ++j) remaining.set(0, j, upper_(j, j));
 
-  for (; rank_ < count; ++rank_) {
+  for (Index applied = 0; rank_ < count; ++rank_) {
     check_interrupt();
     const Index best = choose_pivot(remaining);
     if (best < 0) break;
     swap_in(best, remaining);
 
     const Index i = rank_;
-    parallel_slices(count - i - 1, 4 * double(i) * double(count - i), [&](Indices slice) {
+    if (i - applied >= kPanelRows && (count - i) % kLanes<double> == 0)
+      subtract_row_products(upper_, std::exchange(applied, i), i);
+    parallel_slices(count - i - 1, 4 * double(i - applied) * double(count - i), [&](Indices slice) {
       const Index first = i + 1 + slice[0], last = first + slice.size();
-      for (Index k = 0; k < i; ++k) upper_.add_row(i, -upper_(k, i), upper_, k, first, last);
+      for (Index k = applied; k < i; ++k) upper_.add_row(i, -upper_(k, i), upper_, k, first, last);
     });
     upper_.set(i, i, sqrt(remaining(0, i)));
     upper_.scale_row(i, Precise(1) / upper_(i, i), i + 1);
