@@ -1,9 +1,6 @@
 #include "linear/path/quadratic.h"
 
-#include "core/memory.h"
 #include "core/parallel.h"
-#include "core/simd.h"
-#include "data/sparse_kernels.h"
 
 namespace thetahat {
 
@@ -81,69 +78,6 @@ void GramQuadratic::hessian(const IndexList& rows, Indices cols, MatrixView out)
   });
 }
 
-Columns::Columns(DesignPtr x, bool intercept)
-    : x_(std::move(x)),
-      sparse_(x_->sparse_columns()),
-      dense_(allocate(sparse_ ? 1 : size(), rows())) {
-  dense_.row(0).setConstant(intercept);
-  if (!sparse_) x_->read(x_->all_rows(), x_->all_cols(), dense_.bottomRows(x_->cols()).transpose());
-}
-
-double Columns::mean_cost() const {
-  return 15 + (sparse_ ? x_->entries() / double(size()) : 0.25 * double(rows()));
-}
-
-// Σ term(value, row) over a sparse column.
-template <class Term>
-double Columns::sum(Index j, Term term) const {
-  const double* values = sparse_->values;
-  const std::int32_t* rows = sparse_->positions;
-  double totals[4] = {};  // Several sums hide the latency of one.
-  Index k = sparse_->starts[j - 1];
-  const Index end = sparse_->starts[j];
-  for (; k + 3 < end; k += 4) {
-    for (int lane = 0; lane < 4; ++lane) totals[lane] += term(values[k + lane], rows[k + lane]);
-  }
-  for (; k < end; ++k) totals[0] += term(values[k], rows[k]);
-  return (totals[0] + totals[1]) + (totals[2] + totals[3]);
-}
-
-double Columns::dot(Index j, const double* a) const {
-  if (j >= dense_.rows()) return sum(j, [=](double value, Index i) { return value * a[i]; });
-  return (ConstView(dense_).row(j) * Eigen::Map<const Array>(a, rows())).sum();
-}
-
-double Columns::dot(Index j, const double* a, const double* b) const {
-  if (j >= dense_.rows()) return sum(j, [=](double value, Index i) { return value * a[i] * b[i]; });
-  using Values = Eigen::Map<const Array>;
-  return (ConstView(dense_).row(j) * Values(a, rows()) * Values(b, rows())).sum();
-}
-
-double Columns::squares(Index j, const double* weights) const {
-  if (j < dense_.rows()) return dot(j, &dense_(j, 0), weights);
-  return sum(j, [=](double value, Index i) { return value * value * weights[i]; });
-}
-
-void Columns::add(Index j, double factor, const double* weights, double* target) const {
-  if (j < dense_.rows()) {
-    Eigen::Map<Array>(target, rows()) +=
-        factor * ConstView(dense_).row(j) * Eigen::Map<const Array>(weights, rows());
-    return;
-  }
-  const auto add_entry = [=, values = sparse_->values, rows = sparse_->positions](Index k) {
-    target[rows[k]] = multiply_add(factor * values[k], weights[rows[k]], target[rows[k]]);
-  };
-  Index k = sparse_->starts[j - 1];
-  const Index end = sparse_->starts[j];
-  for (; k + 3 < end; k += 4) add_entry(k), add_entry(k + 1), add_entry(k + 2), add_entry(k + 3);
-  for (; k < end; ++k) add_entry(k);
-}
-
-void Columns::add(Index j, double factor, double* target) const {
-  if (j >= dense_.rows()) return scatter_line(*sparse_, j - 1, &factor, {target, rows(), 1, 1});
-  Eigen::Map<Array>(target, rows()) += factor * ConstView(dense_).row(j);
-}
-
 // The state holds each output's residuals and then, with shares, their mean change of X θ.
 ColumnQuadratic::ColumnQuadratic(const Columns& columns, const Matrix& residuals, Matrix weights,
                                  Matrix shares)
@@ -169,6 +103,7 @@ double ColumnQuadratic::slope(Index j) const {
 }
 
 Vector ColumnQuadratic::slopes_of(Indices variables) const {
+  Vector result(variables.size());
   ConstView residuals(state_.data(), outputs_, rows_);
   Matrix coupled(shares_.rows(), rows_);
   if (shares_.size()) {
@@ -177,7 +112,6 @@ Vector ColumnQuadratic::slopes_of(Indices variables) const {
           residuals.row(k) + ConstView(weights_).row(k) * state_.tail(rows_).array();
     residuals = coupled;
   }
-  Vector result(variables.size());
   parallel_slices(
       result.size(), 4 * columns_.mean_cost() * double(result.size()), [&](Indices own) {
         for (Index k = own[0]; k < own[0] + own.size(); ++k) {
@@ -217,6 +151,16 @@ void ColumnQuadratic::move_all(const IndexList& variables, const Vector& steps) 
     const Index k = row % outputs_;
     state_.segment(k * rows_, rows_).array() -= ConstView(weights_).row(k) * sums.row(row);
     if (shares_.size()) state_.tail(rows_).array() += ConstView(shares_).row(k) * sums.row(row);
+  }
+}
+
+void ColumnQuadratic::hessian(const IndexList& rows, Indices cols, MatrixView out) {
+  if (!by_rows()) return Quadratic::hessian(rows, cols, out);
+  Vector column;
+  for (Index l = 0; l < cols.size(); ++l) {
+    if (l % 64 == 63) check_interrupt();
+    columns_.overlaps(cols[l], weights_.data(), column);
+    for (Index k = 0; k <= out.rows - cols.size() + l; ++k) out(k, l) = column[rows[k]];
   }
 }
 

@@ -1,7 +1,7 @@
 // A convex quadratic in the variables of a working set, seen one coordinate at a time.
 #pragma once
 
-#include "data/design.h"
+#include "linear/path/columns.h"
 
 namespace thetahat {
 
@@ -27,7 +27,7 @@ class Quadratic {
 
   // Rough nanoseconds for a slope and a move, and for one entry of the Hessian.
   virtual double coordinate_cost() const = 0;
-  virtual double entry_cost() const { return coordinate_cost() / 2; }
+  virtual double entry_cost() const = 0;
 
  protected:
   Array curvature_;
@@ -54,32 +54,6 @@ class GramQuadratic final : public Quadratic {
   ConstView hessian_;
 };
 
-// The columns of [1 X], sparse if the design is.
-class Columns {
- public:
-  Columns(DesignPtr x, bool intercept);
-
-  Index size() const { return 1 + x_->cols(); }
-  Index rows() const { return x_->rows(); }
-  double mean_cost() const;
-
-  double dot(Index j, const double* a) const;
-  double dot(Index j, const double* a, const double* b) const;
-  double squares(Index j, const double* weights) const;
-  // target += factor * weights ∘ column.
-  void add(Index j, double factor, const double* weights, double* target) const;
-  // target += factor * column.
-  void add(Index j, double factor, double* target) const;
-
- private:
-  template <class Term>
-  double sum(Index j, Term term) const;
-
-  DesignPtr x_;
-  const SparseLines* sparse_;
-  Matrix dense_;  // A row for each dense column: all of them, or only the intercept's.
-};
-
 // From the columns, for working sets that are sparse or too large for their Hessian.
 //
 // Output k has the Hessian Xᵀ diag(weights[k]) X. With `shares`, the softmax's coupling
@@ -94,11 +68,17 @@ class ColumnQuadratic final : public Quadratic {
   Vector slopes_of(Indices variables) const override;
   void move(Index j, double step) override;
   void move_all(const IndexList& variables, const Vector& steps) override;
+  void hessian(const IndexList& rows, Indices cols, MatrixView out) override;
   double coordinate_cost() const override {
     return columns_.mean_cost() * (shares_.size() ? 4 : 2);
   }
+  double entry_cost() const override {
+    return by_rows() ? columns_.overlap_cost() : columns_.mean_cost() * (shares_.size() ? 2 : 1);
+  }
 
  private:
+  bool by_rows() const { return outputs_ == 1 && columns_.sparse(); }
+
   const Columns& columns_;
   Index outputs_, rows_;
   Matrix weights_, shares_, sums_;
