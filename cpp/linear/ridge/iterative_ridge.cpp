@@ -11,6 +11,7 @@ namespace {
 // The error is the residual over the smallest eigenvalue of the equilibrated system. The penalty
 // bounds that from below; where it is weaker than this, this stands in for it.
 constexpr double kAssumedEigenvalue = 1e-4;
+constexpr double kUnscaledPenalties = 30;
 
 class Solver {
  public:
@@ -40,7 +41,11 @@ class Solver {
       error = left == 0 ? 0 : std::sqrt(left / size) / eigenvalue;
       return error <= tolerance_ || enough();
     };
-    const Array& scaling = preconditioned ? inverse : in_use_;
+    // With more columns than rows, many eigenvalues equal the penalty. Scaling the small columns
+    // would smear that cluster.
+    const double least = in_use_.sum() > double(data_.rows()) ? kUnscaledPenalties * alpha : 0;
+    const Array scaling =
+        preconditioned ? Array(in_use_ / diagonal.max(least * penalty_)) : in_use_;
     const auto state = conjugate_gradient(
         coef, right_side - apply(alpha, coef), [&](const Vector& v) { return apply(alpha, v); },
         [&](const Vector& r) -> Vector { return scaling * r.array(); }, done, max_iterations_);
