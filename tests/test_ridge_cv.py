@@ -255,3 +255,13 @@ def test_a_given_grid_that_misses_the_best_penalty_warns(alphas, side):
 def test_splits_and_options_that_cannot_work_are_refused(options, arguments, message):
     with pytest.raises(ValueError, match=message):
         th.RidgeCV(**options).fit(*regression(20, 3), **arguments)
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-120, 1e100), (1e120, 1e-100)])
+def test_wide_leave_one_out_is_free_of_opposite_extreme_units(x_unit, y_unit):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(40, 1)) + random.normal(size=(40, 200))
+    y = X[:, :20].sum(axis=1)
+    expected = th.RidgeCV().fit(X, y).predict(X)
+    found = th.RidgeCV().fit(X * x_unit, y * y_unit).predict(X * x_unit)
+    np.testing.assert_allclose(found / y_unit, expected, rtol=1e-8)

@@ -179,8 +179,10 @@ bool tally_dual(const Dataset& data, const DualEquations& equations, const Vecto
   if (!family) return false;
   const Matrix& basis = family->basis();
   const Index width = family->width();
-  Matrix residuals =
-      product(basis, solve_targets(*family, product(basis.transpose(), equations.right_side())));
+  // Without a penalty's factor, these would have the units of y / X², which can leave the range.
+  Matrix residuals = product(
+      basis, Matrix(alphas[0] *
+                    solve_targets(*family, product(basis.transpose(), equations.right_side()))));
   Matrix unexplained(basis.rows(), width);
   family->quadratic_forms(basis, unexplained);
 
@@ -195,7 +197,7 @@ bool tally_dual(const Dataset& data, const DualEquations& equations, const Vecto
   for (Index row = 0, i = 0; row < data.rows(); ++row) {
     if (data.weight(row) == 0) continue;
     for (Index t = 0; t < data.targets(); ++t) {
-      MatrixView(residuals).col_range(t * width, width).row(i) *= penalties / roots[i];
+      MatrixView(residuals).col_range(t * width, width).row(i) *= penalties / alphas[0] / roots[i];
     }
     auto kept = MatrixView(unexplained).row(i);
     kept = penalties * (kept - square(roots[i]) * from_intercept);
