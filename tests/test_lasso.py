@@ -216,3 +216,11 @@ def test_paths_on_real_data_are_optimal(name, eps):
     y = y.astype(np.float64) if name.startswith("ribo") else 1.0 * (y == y[0])
     assert_optimal_path(X, y, 1.0, eps=eps)
     assert_optimal_path(X, y, 0.5, eps=10 * eps, standardize=True)
+
+
+@pytest.mark.parametrize("shape", [(200, 12, 1), (30, 400, 1), (80, 600, 0.05)], ids=str)
+@pytest.mark.parametrize("units", [(1e-120, 1e-120), (1e-100, 1e100), (1e120, 1e120)], ids=str)
+def test_extreme_units_give_the_same_lasso(shape, units):
+    (X, y), (x_unit, y_unit) = sparse_regression(*shape), units
+    model = th.Lasso(0.01 * x_unit * y_unit).fit(X * x_unit, y * y_unit)
+    assert_close(model.coef_ * (x_unit / y_unit), th.Lasso(0.01).fit(X, y).coef_, 1e-6)

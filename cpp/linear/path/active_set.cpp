@@ -46,7 +46,7 @@ class Descent {
       const double pull = pulls_[j] = penalty_.violation(j, theta_[j], slopes_[j]);
       const double rounding = std::clamp(pull, -noise_ * roots_[j], noise_ * roots_[j]);
       slopes_[j] -= rounding;
-      violation += square(pull - rounding) / diagonal_[j];
+      violation += square_over(pull - rounding, diagonal_[j]);
       signs_[j] = penalty_.kinked(j) ? std::copysign(1.0, theta_[j] != 0 ? theta_[j] : pull) : 0;
       if (theta_[j] != 0 || !penalty_.kinked(j)) {
         support.push_back(j);
@@ -114,7 +114,7 @@ class Descent {
   Index iterative_step(double reduction) {
     const Array inverse = 1 / diagonal_(support);
     const Vector pulls = pulls_(support);
-    const double target = square(reduction) * (inverse * pulls.array().square()).sum();
+    const double target = square(reduction) * (inverse * pulls.array() * pulls.array()).sum();
     Vector direction = Vector::Zero(pulls.size());
     const ConjugateGradientState reached = conjugate_gradient(
         direction, pulls, [&](const Vector& v) { return hessian_times(support, v); },

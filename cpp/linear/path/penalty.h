@@ -9,6 +9,9 @@
 
 namespace thetahat {
 
+// A slope has the units of X times y, so its square alone can leave the range.
+inline double square_over(double slope, double curvature) { return slope / curvature * slope; }
+
 struct Penalty {
   Array l1, l2;
   Index intercepts = 1;
@@ -20,7 +23,7 @@ struct Penalty {
   bool smooth() const { return !positive && (l1 == 0).all(); }
 
   double value(const Vector& theta) const {
-    return (l1 * theta.array().abs() + l2 * theta.array().square() / 2).sum();
+    return (l1 * theta.array().abs() + l2 * theta.array() * theta.array() / 2).sum();
   }
 
   // What is left of `slope` once the L1 term has taken all it can.

@@ -28,11 +28,11 @@ double duality_gap(const Penalty& penalty, const Vector& theta, const Vector& sl
     if (l1 == 0 && l2 == 0) {
       // An unpenalised variable has no finite conjugate. Its Newton decrement stands in.
       if (curvature[j] > 0)
-        gap += square(penalty.violation(j, theta[j], slopes[j])) / (2 * curvature[j]);
+        gap += square_over(penalty.violation(j, theta[j], slopes[j]), 2 * curvature[j]);
       continue;
     }
-    gap += l1 * std::abs(theta[j]) + l2 * square(theta[j]) / 2 - dual * theta[j];
-    if (l2 > 0) gap += square(penalty.shrink(j, dual)) / (2 * l2);
+    gap += l1 * std::abs(theta[j]) + l2 * theta[j] * theta[j] / 2 - dual * theta[j];
+    if (l2 > 0) gap += square_over(penalty.shrink(j, dual), 2 * l2);
   }
   return std::max(gap, 0.0);
 }
