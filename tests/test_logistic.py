@@ -336,3 +336,15 @@ def test_a_coefficient_that_overshoots_into_saturation_is_pulled_back():
     model = th.LogisticRegression(10, 1.0).fit(X, y, weights)
     # Its rows are certain to 18 digits by then, so more would only add to the penalty.
     assert np.abs(model.coef_).max() < 50
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_tall_path_stays_optimal_when_it_outgrows_its_working_set(classes):
+    random = np.random.default_rng(0)
+    X = random.normal(5, 1, size=(8000, 160))
+    y = np.digitize(X[:, 150:155].sum(axis=1) + random.logistic(size=8000), [25, 27][: classes - 1])
+    assert_optimal_path(X, y, 1.0, penalty_factor=1.0 * (np.arange(160) != 3))
+    model = th.LogisticRegression(l1_ratio=1, warm_start=True)
+    for C, few in [(0.003, True), (1.0, False), (0.003, True)]:
+        assert_optimal(model.set_params(C=C).fit(X, y), X, y, None)
+        assert (model.coef_.any(axis=0).sum() < 20) == few

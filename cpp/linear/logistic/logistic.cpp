@@ -54,6 +54,7 @@ class LogisticLoss final : public PathLoss {
   Index outputs() const override { return labels_->outputs(); }
   Vector null_intercepts() const override { return labels_->null_intercepts(intercept_); }
   void restrict_to(const WorkingSet& working_set) override { cover(working_set.design(), false); }
+  void widen_to(const Design& x) override { cover(x.shared_from_this(), false); }
   Vector slopes() override { return newton_->slopes(); }
 
   Report solve(const Penalty& penalty, Vector& theta) override {
@@ -137,11 +138,16 @@ bool worth_reducing(const Design& x, const PenaltyShape& shape) {
          x.cols() > 200 && x.rows() <= 3000;
 }
 
-// Screening copies the working set's columns, which pays only if they are a small part of the data.
+// Screening copies the working set's columns, which of tall data must stay a small part.
+bool is_tall(const Design& x) { return !x.sparse() && x.rows() >= 50 * x.cols(); }
+
 bool worth_screening(const Design& x, const std::vector<PenaltyShape>& shapes) {
   const auto sparse_model = [](const PenaltyShape& shape) { return shape.l1_ratio > 0; };
-  return std::any_of(shapes.begin(), shapes.end(), sparse_model) && x.cols() > 150 &&
-         (x.sparse() || x.rows() < 50 * x.cols());
+  if (x.cols() <= 150) return false;
+  if (!is_tall(x)) return std::ranges::any_of(shapes, sparse_model);
+  return std::ranges::all_of(shapes, [&](const PenaltyShape& shape) {
+    return sparse_model(shape) && 20 * (shape.factors == 0).count() < x.cols();
+  });
 }
 
 }  // namespace
@@ -179,7 +185,10 @@ PathDriver logistic_paths(std::vector<Dataset> sets, Index classes,
     }
   }
   if (!screened) return PathDriver(std::move(paths));
-  return {std::move(sets), std::move(losses), owners, own_shapes};
+  PathDriver driver(std::move(sets), std::move(losses), owners, own_shapes);
+  for (Index k = 0; is_tall(x) && k < driver.size(); ++k)
+    driver.path(k).limit_working_set(x.cols() / 5 / driver.size());
+  return driver;
 }
 
 PathDriver logistic_path(std::unique_ptr<Likelihood> likelihood, const Array& class_totals,

@@ -65,6 +65,7 @@ void Path::screen(const Design& x, Array means, Array spread, ConstView slopes) 
 void Path::warm_start(const Matrix& coef, const Vector& intercept) {
   require(coef.rows() == outputs_ && coef.cols() == l1_.size() && intercept.size() == outputs_,
           "warm_start needs the same features and outputs as the last fit.");
+  if (screened() && (coef.array() != 0).colwise().any().count() > most_slots_) end_screening();
   if (screened()) {
     IndexList entering;
     for (Index j = 0; j < coef.cols(); ++j) {
@@ -173,12 +174,36 @@ void Path::admit(IndexList entering, const IndexList& vacant) {
   loss_->restrict_to(*working_set_);
 }
 
-void Path::choose_working_set() {
-  // Late in a path all slopes shrink with the penalty, and early on none do. The outlook, when
-  // there is one, has seen which it is.
+// Late in a path all slopes shrink with the penalty, and early on none do. The outlook, when there
+// is one, has seen which it is.
+Array Path::keenness() const {
   const double last = alphas_[next_ + lookahead() - 1];
-  const Array keenness =
-      outlook_.size() ? outlook_ : Array(pressure_ / std::max(last, 1 / kForbidding));
+  return outlook_.size() ? outlook_ : Array(pressure_ / std::max(last, 1 / kForbidding));
+}
+
+void Path::end_screening_if_outgrown() {
+  if (!screened() || most_slots_ >= l1_.size()) return;
+  Array wanted = keenness();
+  wanted(working_set_->features()) = 1;
+  if ((wanted > kNearEntry).count() > most_slots_) end_screening();
+}
+
+void Path::end_screening() {
+  const ConstView narrow(theta_.data(), 1 + slots(), outputs_);
+  Vector theta = Vector::Zero((1 + l1_.size()) * outputs_);
+  const MatrixView wide(theta.data(), 1 + l1_.size(), outputs_);
+  wide.row(0) = narrow.row(0);
+  for (Index slot = 0; slot < slots(); ++slot) {
+    wide.row(1 + feature(slot)) = narrow.row(1 + slot);
+    wide.row(0) -= narrow.row(1 + slot) * working_set_->centre(slot);
+  }
+  theta_ = std::move(theta);
+  loss_->widen_to(working_set_->source());
+  working_set_.reset();
+}
+
+void Path::choose_working_set() {
+  const Array keenness = this->keenness();
   const Eigen::Map<const Matrix> theta(theta_.data(), 1 + slots(), outputs_);
 
   IndexList entering, vacant;

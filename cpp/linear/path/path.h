@@ -41,6 +41,9 @@ class Path {
   // a row for each output. These are the null model's.
   void screen(const Design& x, Array means, Array spread, ConstView slopes);
   bool screened() const { return working_set_.has_value(); }
+  // Screening ends for good once the working set would need more than `most` features.
+  void limit_working_set(Index most) { most_slots_ = most; }
+  void end_screening_if_outgrown();
   const PathLoss& loss() const { return *loss_; }
 
   // `coef` is outputs x features, in the user's units.
@@ -75,6 +78,8 @@ class Path {
   Penalty penalty_at(double alpha) const;
   Report solve(double alpha, Vector& theta);
   Array pressures(ConstView slopes) const;
+  Array keenness() const;
+  void end_screening();
   void choose_working_set();
   void admit(IndexList entering, const IndexList& vacant);
   void record(const Proposal& proposal);
@@ -89,6 +94,7 @@ class Path {
   std::map<Index, double> restraints_;  // On the features that have no finite optimum.
 
   std::optional<WorkingSet> working_set_;
+  Index most_slots_ = std::numeric_limits<Index>::max();
   Array spread_;
   std::vector<Proposal> proposals_;
   // A feature's pressure is the penalty at which its slope would move it from zero.

@@ -89,10 +89,17 @@ std::vector<PathPoints> PathDriver::advance(const Matrix& alphas) {
   IndexList unfinished(size());
   std::iota(unfinished.begin(), unfinished.end(), 0);
   for (const Index k : unfinished) paths_[k].aim_at(alphas.row(k));
-  if (!paths_[0].screened()) for_each(unfinished, [&](Index k) { paths_[k].solve_all(); });
-  while (std::erase_if(unfinished, [&](Index k) { return paths_[k].finished(); }),
-         !unfinished.empty()) {
-    take_turn(unfinished);
+  const auto drop_finished = [&] {
+    std::erase_if(unfinished, [&](Index k) { return paths_[k].finished(); });
+  };
+  for (drop_finished(); !unfinished.empty(); drop_finished()) {
+    IndexList whole;
+    for (const Index k : unfinished) {
+      paths_[k].end_screening_if_outgrown();
+      if (!paths_[k].screened()) whole.push_back(k);
+    }
+    if (whole.empty()) take_turn(unfinished);
+    for_each(whole, [&](Index k) { paths_[whole[k]].solve_all(); });
   }
   std::vector<PathPoints> points;
   for (Path& path : paths_) points.push_back(path.take_points());

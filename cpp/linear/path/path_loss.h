@@ -25,9 +25,11 @@ class PathLoss {
   // The slopes at the last solution. Only a loss under an L1 penalty is asked for them.
   virtual Vector slopes() { throw std::logic_error("This loss gives no slopes."); }
 
-  // Only a screened loss is asked for these. The second turns all rows' X θ into the R for which
+  // Only a screened loss is asked for these. The last turns all rows' X θ into the R for which
   // Xᵀ R are the slopes, and returns the validation loss.
   virtual void restrict_to(const WorkingSet&) { throw std::logic_error("This loss has no rows."); }
+  // Goes from a working set to all features. Only a loss whose paths have a limit is asked to.
+  virtual void widen_to(const Design&) { throw std::logic_error("This loss needs a working set."); }
   virtual double to_residuals(MatrixView) const {
     throw std::logic_error("This loss has no rows.");
   }

@@ -26,6 +26,8 @@ class WorkingSet {
   const Matrix& changed_columns() const { return changed_columns_; }
   ConstView columns() const { return columns_.leftCols(size()); }
 
+  const Design& source() const { return x_; }
+
  private:
   void copy_dense(const IndexList& entering);
   void copy_sparse();
