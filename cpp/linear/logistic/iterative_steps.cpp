@@ -68,7 +68,7 @@ class IterativeStep final : public NewtonStep {
     // Most eigenvalues of a broad problem equal the penalty, a cluster that plain Jacobi would
     // smear.
     if (first_curvature_.size() == 0) first_curvature_ = curvature_;
-    const Array diagonal = 0.01 * curvature_.max(1e-9 * first_curvature_) + penalty.l2;
+    const Array diagonal = 0.04 * curvature_.max(1e-9 * first_curvature_) + penalty.l2;
     const Array inverse = (diagonal > 0).select(1 / diagonal, 0);
     double first = -1;
     const auto done = [&](const ConjugateGradientState& state, const Vector&) {
