@@ -19,7 +19,8 @@ def test_show_config_names_the_build_and_the_threads(capsys):
         th.show_config()
     levels = "|".join(_loader.LEVELS)
     pattern = (
-        rf"thetahat {th.__version__}\ninstruction set: ({levels})\nEigen: [\d.]+\nthreads: 3\n"
+        rf"thetahat {th.__version__}\ninstruction set: ({levels})\n"
+        r"Eigen: [\d.]+(-dev)?\nthreads: 3\n"
     )
     assert re.fullmatch(pattern, capsys.readouterr().out)
 
