@@ -187,9 +187,8 @@ def _stacked(by_ratio: list[Floats]) -> Floats:
 def _spreads(source: Source) -> tuple[float, float]:
     """The spread of the narrow columns, and that of the widest."""
     spreads = selection.column_spreads(column_variances(source))
-    # On wide data weak penalties are slow, and one narrow column is not worth them.
-    narrow = spreads[0] if isinstance(source, _native.Moments) else np.median(spreads)
-    return float(narrow), float(spreads[-1])
+    tall = isinstance(source, _native.Moments)
+    return selection.narrow_spread(spreads, tall=tall), float(spreads[-1])
 
 
 class _Search:

@@ -153,8 +153,7 @@ class LogisticRegressionCV(CrossValidatedPath, LinearClassifier):
         spreads = selection.column_spreads(training.variances(training.weights))
         Cs *= _unit(np.log10(spreads), ratios)
         rows, columns = training.X.shape
-        # On wide data weak penalties are slow, and one narrow column is not worth them.
-        narrow = float(spreads[0] if rows > columns else np.median(spreads))
+        narrow = selection.narrow_spread(spreads, tall=rows > columns)
         # The C n at which such a column starts to count, against an L1 or an L2 penalty.
         needed = max(10 * max(ratios) / narrow, (1 - min(ratios)) / narrow**2)
         factor = needed / (float(Cs[-1]) * training.total(training.weights))

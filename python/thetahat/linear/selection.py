@@ -108,6 +108,11 @@ def search(
     return curves, winner
 
 
+def narrow_spread(spreads: Floats, *, tall: bool) -> float:
+    """On wide data weak penalties are slow, and one narrow column is not worth them."""
+    return float(spreads[0] if tall else np.median(spreads))
+
+
 def lengthened(grids: list[Floats], factor: float) -> list[Floats]:
     """Go `factor` further down: until the last columns enter, the error may well be flat."""
     first = grids[0]
