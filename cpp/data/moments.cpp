@@ -9,6 +9,17 @@
 #include "data/value_checks.h"
 
 namespace thetahat {
+namespace {
+
+// Up to `count` columns, from the `first` on.
+DesignPtr column_group(const Design& y, Index first, Index count) {
+  if (count >= y.cols()) return y.shared_from_this();
+  IndexList chosen(std::min(count, y.cols() - first));
+  std::iota(chosen.begin(), chosen.end(), first);
+  return selected_columns(y.shared_from_this(), std::move(chosen));
+}
+
+}  // namespace
 
 Moments::Moments(const Dataset& data, Indices rows, Precision precision)
     : features(data.features()),
@@ -22,22 +33,18 @@ Moments::Moments(const Dataset& data, Indices rows, Precision precision)
   PreciseMatrix sums(1, size());
   if (targets > group) cross = PreciseMatrix(features, size());
   for (Index first = 0; first < targets; first += group) {
-    IndexList chosen(std::min(group, targets - first));
-    std::iota(chosen.begin(), chosen.end(), first);
-    const DesignPtr selected =
-        targets > group ? selected_columns(y.shared_from_this(), chosen) : nullptr;
-    const Design& some = selected ? *selected : y;
-    PreciseMatrix products = gram(x, &some, rows, data.weights(), precision);
-    const Index ones = features + some.cols();
+    const DesignPtr some = column_group(y, first, group);
+    PreciseMatrix products = gram(x, some.get(), rows, data.weights(), precision);
+    const Index ones = features + some->cols();
     weight = products(ones, ones);
     for (Index j = 0; j < ones; ++j) sums.set(0, j < features ? j : j + first, products(j, ones));
-    for (Index t = 0; t < some.cols(); ++t)
+    for (Index t = 0; t < some->cols(); ++t)
       target_squares.set(0, first + t, products(features + t, features + t));
     if (targets <= group) {
       cross = std::move(products);
     } else {
       if (first == 0) cross.set_block(0, 0, products.block(0, 0, features, features));
-      cross.set_block(0, features + first, products.block(0, features, features, some.cols()));
+      cross.set_block(0, features + first, products.block(0, features, features, some->cols()));
     }
   }
   count = rows.size();

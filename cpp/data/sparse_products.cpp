@@ -33,10 +33,8 @@ class ShortLines {
   bool fit() const { return count_ <= kGroupEntries; }
 
   void gather(const double* vector, MatrixView out) {
-    const auto product = [&](Index k) {
+    for (Index k = 0; k < count_; ++k)
       terms_[k] = entry<Squared>(values_, k) * vector[positions_[k]];
-    };
-    for (Index k = 0; k < count_; ++k) product(k);
     std::fill_n(terms_ + count_, kStride, 0);
     for (Index l = 0; l < lines_; ++l) {
       const double* term = terms_ + (starts_[l] - starts_[0]);
